@@ -117,6 +117,20 @@ func (a *accumulator) totals(rows, nulls []int64) totals {
 	return t
 }
 
+// addAll gives each of some cells, which are less than limit, a value that is not NULL.
+func (a *accumulator) addAll(cells []int32, values fieldValues, limit int) {
+	if a.op != Sum || a.typ != Int32 && a.typ != Int16 {
+		for i, cell := range cells {
+			a.add(cell, values.at(i))
+		}
+		return
+	}
+	sums := a.lanes[termLane].first(limit) // a short loop lets more cache misses overlap
+	for i, s := range values.spans {
+		sums[cells[i]] += readInteger(values.data[s.start : s.start+s.size])
+	}
+}
+
 // add takes a value that is not NULL.
 func (a *accumulator) add(cell int32, v []byte) {
 	switch a.op {

@@ -2,28 +2,25 @@ package cubestore
 
 import (
 	"fmt"
-	"os"
-	"sync"
 	"sync/atomic"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
 	spillPattern = "*.spill"
 	// minSpill is the least that is worth a file of its own.
 	minSpill = 64 << 10
-	// minMapping is the least that is worth taking straight from the system, to which it then returns as soon as
-	// it is freed. On the heap it would wait for a collection, and so about double a build's memory.
+	// minMapping is the least that is worth keeping outside the heap, where it would wait for a collection once freed,
+	// and so about double a build's memory.
 	minMapping = 1 << 20
 )
 
 // An allowance is the memory that one build, delta or scan may take for its arrays.
 type allowance struct {
-	limit int64
-	used  atomic.Int64
-	dir   string // where arrays go past the limit; if empty, the work fails instead
+	limit  int64
+	used   atomic.Int64
+	dir    string   // where arrays go past the limit; if empty, the work fails instead
+	mapped *regions // nil without a dir
 }
 
 // An arena hands out arrays, which must hold no pointers, and which last until they are freed or it is
@@ -31,15 +28,7 @@ type allowance struct {
 // plain heap.
 type arena struct {
 	*allowance
-	mu     sync.Mutex
-	heap   int64
-	mapped map[unsafe.Pointer]region
-}
-
-// A region is an array outside the heap.
-type region struct {
-	data    []byte
-	counted int64 // against the allowance: none of a file's
+	heap atomic.Int64
 }
 
 type exhausted struct{ err error }
@@ -57,7 +46,11 @@ func spillingArena(budget int64, dir string) *arena {
 	if budget <= 0 {
 		return nil
 	}
-	return &arena{allowance: &allowance{limit: budget * 3 / 5, dir: dir}}
+	a := &arena{allowance: &allowance{limit: budget * 3 / 5, dir: dir}}
+	if dir != "" {
+		a.mapped = &regions{live: map[unsafe.Pointer]*region{}}
+	}
+	return a
 }
 
 // sibling returns an arena with the same allowance and a lifetime of its own.
@@ -99,6 +92,12 @@ func grow[T any](a *arena, s []T, n int) []T {
 }
 
 func regrow[T any](a *arena, s []T, n int) []T {
+	if sizeOf[T](cap(s)) >= minMapping && a != nil {
+		room := max(len(s)+n, cap(s)+cap(s)/4)
+		if start := a.extend(address(s), sizeOf[T](room)); start != nil {
+			return unsafe.Slice((*T)(start), room)[:len(s)]
+		}
+	}
 	wider := alloc[T](a, max(len(s)+n, 2*cap(s)))[:len(s)]
 	copy(wider, s)
 	free(a, s)
@@ -107,35 +106,57 @@ func regrow[T any](a *arena, s []T, n int) []T {
 
 func clone[T any](a *arena, s []T) []T { return append(alloc[T](a, len(s))[:0], s...) }
 
+// reserve counts so many bytes against the allowance, if it has them.
+func (a *allowance) reserve(size int64) bool {
+	if a.used.Add(size) <= a.limit {
+		return true
+	}
+	a.used.Add(-size)
+	return false
+}
+
 // take returns a mapping for an array, or nil if it is to be on the heap.
 func (a *arena) take(size int64) unsafe.Pointer {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	fits, spills := a.used.Add(size) <= a.limit, a.dir != ""
-	var m region
+	var data []byte
 	var err error
+	spills, spilled := a.mapped != nil, false
 	switch {
-	case fits && spills && size >= minMapping:
-		m.data, err = mapMemory(size)
-		m.counted = size
-	case fits || spills && size < min(minSpill, a.limit):
-		a.heap += size
+	case spills && size >= minMapping && a.reserve(wholePages(size)):
+		data, err = a.mapped.zeros(int(wholePages(size)))
+	case (!spills || size < minMapping) && a.reserve(size):
+		a.heap.Add(size)
 		return nil
-	case spills:
-		a.used.Add(-size)
-		m.data, err = mapSpill(a.dir, size)
-	default:
-		a.used.Add(-size)
+	case !spills:
 		panic(a.tooLarge())
+	case size < min(minSpill, a.limit):
+		a.charge(size)
+		return nil
+	default:
+		data, err = mapSpill(a.dir, size)
+		spilled = true
 	}
 	if err != nil {
 		panic(exhausted{fmt.Errorf("cubestore: making room for %d bytes: %w", size, err)})
 	}
-	if a.mapped == nil {
-		a.mapped = map[unsafe.Pointer]region{}
+	return a.mapped.add(&region{data, a, spilled})
+}
+
+// extend makes an array longer without copying it, and returns where it then is, or nil if it cannot.
+func (a *arena) extend(start unsafe.Pointer, size int64) unsafe.Pointer {
+	r := a.mapped.remove(a, start)
+	if r == nil {
+		return nil
 	}
-	a.mapped[unsafe.Pointer(&m.data[0])] = m
-	return unsafe.Pointer(&m.data[0])
+	extended := false
+	if more := wholePages(size) - r.memory(); !r.spilled && a.reserve(more) {
+		if r.data, extended = remap(r.data, int(wholePages(size))); !extended {
+			a.used.Add(-more)
+		}
+	}
+	if start = a.mapped.add(r); !extended {
+		return nil
+	}
+	return start
 }
 
 // charge counts memory that is on the heap come what may, or with a negative size takes it off the count.
@@ -153,15 +174,12 @@ func (a *allowance) tooLarge() exhausted {
 }
 
 func (a *arena) give(start unsafe.Pointer, size int64) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if m, ok := a.mapped[start]; ok {
-		delete(a.mapped, start)
-		a.used.Add(-m.counted)
-		_ = unix.Munmap(m.data) // fails only for what was not mapped
-		return
+	if r := a.mapped.remove(a, start); r != nil {
+		size = r.memory()
+		a.mapped.recycle(r)
+	} else {
+		a.heap.Add(-size)
 	}
-	a.heap -= size
 	a.used.Add(-size)
 }
 
@@ -170,55 +188,29 @@ func (a *arena) release() {
 	if a == nil {
 		return
 	}
-	for start := range a.mapped {
+	if a.give(nil, a.heap.Load()); a.mapped == nil {
+		return
+	}
+	for _, start := range a.mapped.of(a) {
 		a.give(start, 0)
 	}
-	a.give(nil, a.heap)
+	a.mapped.rest()
 }
 
-// mapMemory maps zeros, which take no room until they are touched.
-func mapMemory(size int64) ([]byte, error) {
-	data, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err == nil {
-		preferHugePages(data)
-	}
-	return data, os.NewSyscallError("mmap", err)
-}
-
-var zeros [256 << 10]byte
-
-// mapSpill maps a nameless file. It writes the file first, so that a full disk shows here and not as a fault.
-func mapSpill(dir string, size int64) ([]byte, error) {
-	f, err := os.CreateTemp(dir, spillPattern)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	err = os.Remove(f.Name())
-	for left := size; left > 0 && err == nil; left -= int64(len(zeros)) {
-		_, err = f.Write(zeros[:min(left, int64(len(zeros)))])
-	}
-	if err != nil {
-		return nil, err
-	}
-	data, err := unix.Mmap(int(f.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	return data, os.NewSyscallError("mmap", err)
-}
-
-// keepBlobs copies blobs into one array of the arena, so that they outlive the one in which they were made.
+// keepBlobs makes blobs outlive the sibling in which they were made. It takes over the large ones, and copies the rest.
 func (a *arena) keepBlobs(blobs []*blob) {
 	if a == nil {
 		return
 	}
+	var small []*blob
 	size := 0
 	for _, b := range blobs {
-		size += len(b.bytes)
+		if b.bytes != nil && !a.mapped.transfer(a, address(b.bytes)) {
+			small, size = append(small, b), size+len(b.bytes)
+		}
 	}
 	all := alloc[byte](a, size)[:0]
-	for _, b := range blobs {
-		if b.bytes == nil {
-			continue
-		}
+	for _, b := range small {
 		all = append(all, b.bytes...)
 		b.bytes = all[len(all)-len(b.bytes) : len(all) : len(all)]
 	}

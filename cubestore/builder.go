@@ -6,9 +6,6 @@ import (
 	"sync/atomic"
 )
 
-// maxBatchesInFlight lets the writer run ahead of the goroutine that aggregates.
-const maxBatchesInFlight = 64
-
 var errFinished = errors.New("cubestore: the builder is finished")
 
 // Builder aggregates a stream of rows into a part. Its memory grows with the cells and distinct values
@@ -16,17 +13,13 @@ var errFinished = errors.New("cubestore: the builder is finished")
 type Builder struct {
 	streams []*Stream
 	columns int // of a row
-	// weight is the column that says how many rows a grouped one stands for, or -1.
-	weight int
-	rows   atomic.Int64
-	mem    *arena
-	loader *loader // belongs to the goroutine in load until stopped is closed
-	budget budgetRule
+	rows    atomic.Int64
+	mem     *arena
+	loader  *loader
+	budget  budgetRule
 
-	filled, free chan *batch
-	stop         context.CancelCauseFunc
-	stopped      chan struct{}
-	err          error // why load returned; set before stopped is closed
+	stop    context.CancelCauseFunc
+	failure func() error // why it takes no more rows, or nil
 }
 
 // Options are the arguments of [NewBuilder], [Merge] and [NewDelta].
@@ -59,99 +52,49 @@ type FinishOptions struct {
 
 // NewBuilder starts a build, which fails once ctx ends. The caller must call Close.
 func NewBuilder(ctx context.Context, s Schema, o Options) (*Builder, error) {
-	b, err := newBuilder(s, o)
-	if err == nil {
-		b.start(ctx)
-	}
-	return b, err
+	return newBuilder(ctx, s, len(s.Fields), o)
 }
 
-func newBuilder(s Schema, o Options) (*Builder, error) {
+func newBuilder(ctx context.Context, s Schema, columns int, o Options) (*Builder, error) {
 	if err := errors.Join(s.validate(), o.validate()); err != nil {
 		return nil, err
 	}
-	inFlight := int64(maxBatchesInFlight)
-	if o.Memory > 0 {
-		inFlight = min(inFlight, 1+o.Memory/(16*batchBytes))
-	}
+	ctx, stop := context.WithCancelCause(ctx)
 	b := &Builder{
-		columns: len(s.Fields),
-		weight:  -1,
+		columns: columns,
 		mem:     spillingArena(o.Memory, o.Dictionary.dir),
 		budget:  defaultBudget,
-		filled:  make(chan *batch, inFlight),
-		free:    make(chan *batch, inFlight+2),
-		stopped: make(chan struct{}),
+		stop:    stop,
+		failure: func() error { return context.Cause(ctx) },
 	}
 	err := guard(func() error {
 		b.loader = newLoader(forBuild, s, s.allFields(), o.Dictionary, b.mem)
 		return nil
 	})
 	if err != nil {
-		b.mem.release()
+		b.Close()
 		return nil, err
 	}
-	return b, nil
-}
-
-func (b *Builder) start(ctx context.Context) {
 	b.Streams(1)
-	ctx, b.stop = context.WithCancelCause(ctx)
-	go func() {
-		defer close(b.stopped)
-		b.err = guard(func() error { return b.load(ctx) })
-	}()
-}
-
-func (b *Builder) load(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case batch, ok := <-b.filled:
-			if !ok {
-				return errFinished
-			}
-			if err := b.loader.add(ctx, batch); err != nil && ctx.Err() == nil {
-				return err
-			}
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			select {
-			case b.free <- batch:
-			default:
-			}
-		}
-	}
+	return b, nil
 }
 
 // Write is the [Stream.Write] of the builder's first stream.
 func (b *Builder) Write(p []byte) (int, error) {
-	if err := b.failure(); err != nil {
-		return 0, err
+	if b.streams == nil {
+		return 0, b.failure()
 	}
 	return b.streams[0].Write(p)
-}
-
-// failure returns why the builder takes no more rows, if it does not.
-func (b *Builder) failure() error {
-	select {
-	case <-b.stopped:
-		return b.err
-	default:
-		return nil
-	}
 }
 
 // fail ends the build and returns the first reason for that.
 func (b *Builder) fail(err error) error {
 	b.stop(err)
-	<-b.stopped
-	return b.err
+	return b.failure()
 }
 
-// Rows returns how many rows have been written, or how many the grouped ones stand for. Any goroutine may call it.
+// Rows returns how many rows have been aggregated, or how many the grouped ones stand for. That is all of a stream's
+// once its trailer is written. Any goroutine may call it.
 func (b *Builder) Rows() int64 { return b.rows.Load() }
 
 // Finish makes the new ids durable, computes the cuboids and publishes them at path, by way of path + ".tmp".
@@ -161,9 +104,7 @@ func (b *Builder) Finish(ctx context.Context, path string, o FinishOptions) erro
 		return err
 	}
 	defer b.Close()
-	l := b.loader
-	b.loader, b.streams, b.filled, b.free = nil, nil, nil, nil
-	return guard(func() error { return l.finish(ctx, path, o, b.budget) })
+	return guard(func() error { return b.loader.finish(ctx, path, o, b.budget) })
 }
 
 // finish uses up the loader and releases its arena.
@@ -193,34 +134,25 @@ func (l *loader) finish(ctx context.Context, path string, o FinishOptions, usual
 	return publish(ctx, path, d)
 }
 
-// drain waits until every row has been aggregated.
+// drain checks that the streams are whole, and stops them.
 func (b *Builder) drain(ctx context.Context) error {
 	if err := b.failure(); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { b.stop(ctx.Err()) })()
-	var bytes int64
 	for _, s := range b.streams {
-		if err := s.end(); err != nil {
-			return err
+		if !s.parser.ended {
+			return b.fail(errors.New("cubestore: invalid COPY stream: the trailer is missing"))
 		}
-		bytes += s.bytes
+		b.loader.bytes += s.bytes
 	}
-	close(b.filled)
-	<-b.stopped
-	if !errors.Is(b.err, errFinished) {
-		return b.err
-	}
-	if b.weight < 0 {
-		b.loader.bytes = bytes
-	}
+	b.stop(errFinished)
+	b.loader.rows, b.streams = b.Rows(), nil
 	return ctx.Err()
 }
 
-// Close releases the builder's goroutines and memory. It may be called more than once.
+// Close releases the builder's memory, once no stream is being written. It may be called more than once.
 func (b *Builder) Close() {
 	b.stop(errFinished)
-	<-b.stopped
 	b.mem.release()
-	b.loader, b.streams, b.filled, b.free = nil, nil, nil, nil
+	b.loader, b.streams = nil, nil
 }

@@ -196,14 +196,14 @@ func TestRepeatedPairsTakeNoMemory(t *testing.T) {
 	var s pairSet
 	cells, codes := make([]int32, batchRows), make([]int32, batchRows)
 	for i := range cells {
-		cells[i], codes[i] = int32(i%2), int32(i%3)
+		cells[i], codes[i] = int32(i%2), int32(i/2%2*2)
 	}
 	for range 3 * minPendingPairs / batchRows {
-		if s.add(cells, codes, 1); len(s.pending.keys)+len(s.settled.items) > minPendingPairs+batchRows {
+		if s.add(cells, codes, 3, 3); len(s.pending.keys)+len(s.settled.items) > minPendingPairs+batchRows {
 			t.Fatalf("holding %d pairs", len(s.pending.keys)+len(s.settled.items))
 		}
 	}
-	if s.settle(3); !slices.Equal(s.settled.items, []int32{0, 2, 0, 2}) || !slices.Equal(s.settled.starts, []int{0, 2, 4, 4}) {
+	if s.settle(); !slices.Equal(s.settled.items, []int32{0, 2, 0, 2}) || !slices.Equal(s.settled.starts, []int{0, 2, 4, 4}) {
 		t.Errorf("got %v", s.settled)
 	}
 }

@@ -75,22 +75,31 @@ func (c *coder) encode(codes []int32, v fieldValues) {
 	for lo := 0; lo < len(v.spans); lo += len(keys) {
 		spans := v.spans[lo:min(lo+len(keys), len(v.spans))]
 		c.reserve(len(spans))
-		for i, s := range spans {
-			if at := int(s.start); uint32(s.size) <= inlineSize && at+inlineSize <= len(v.data) {
-				keys[i] = binary.LittleEndian.Uint64(v.data[at:]) & inlineMasks[s.size]
-			} else {
-				keys[i] = c.key(v.data, s)
-			}
-		}
+		c.keysOf(keys[:len(spans)], v.data, spans)
 		if len(c.slots) > cachedSlots {
 			c.warm(keys[:len(spans)], spans)
 		}
-		for i, s := range spans {
-			if hit := &c.slots[c.home(keys[i])]; hit.key == keys[i] && hit.size == s.size && uint32(s.size-1) < inlineSize {
-				codes[lo+i] = hit.code - 1
-			} else {
-				codes[lo+i] = c.code(keys[i], v.data, s)
-			}
+		c.find(codes[lo:], keys[:len(spans)], v.data, spans)
+	}
+}
+
+func (c *coder) keysOf(keys []uint64, data []byte, spans []span) {
+	for i, s := range spans {
+		if at := int(s.start); s.size <= inlineSize && at+inlineSize <= len(data) {
+			keys[i] = binary.LittleEndian.Uint64(data[at:at+inlineSize]) & inlineMasks[max(s.size, 0)]
+		} else {
+			keys[i] = c.key(data, s)
+		}
+	}
+}
+
+func (c *coder) find(codes []int32, keys []uint64, data []byte, spans []span) {
+	slots, shift := c.slots, c.shift
+	for i, s := range spans {
+		if hit := &slots[home(keys[i], shift)]; hit.key == keys[i] && hit.size == s.size && s.size <= inlineSize && hit.code != 0 {
+			codes[i] = hit.code - 1
+		} else {
+			codes[i] = c.code(keys[i], data, s)
 		}
 	}
 }
@@ -135,14 +144,16 @@ func inlineKey(v []byte) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
-func (c *coder) home(key uint64) int { return int((key ^ key>>32) * spread >> (c.shift & 63)) }
+func home(key uint64, shift uint8) int { return int((key ^ key>>32) * spread >> (shift & 63)) }
 
 // warm loads what looking up the keys will read: slots, then offsets, then values. The loads of each round do
 // not wait for each other, so their cache misses overlap.
 func (c *coder) warm(keys []uint64, spans []span) {
 	var sum uint64
+	slots, shift, last := c.slots, c.shift, len(c.slots)-1
 	for _, key := range keys {
-		sum += c.slots[c.home(key)].key + c.slots[(c.home(key)+2)&(len(c.slots)-1)].key
+		at := home(key, shift)
+		sum += slots[at].key + slots[(at+2)&last].key
 	}
 	var scratch [lookupGroup]int
 	long := scratch[:0]
@@ -150,8 +161,8 @@ func (c *coder) warm(keys []uint64, spans []span) {
 		if spans[i].size <= inlineSize {
 			continue
 		}
-		for at := c.home(key); c.slots[at].code != 0; at = (at + 1) & (len(c.slots) - 1) {
-			if s := &c.slots[at]; s.key == key && s.size > inlineSize {
+		for at := home(key, shift); slots[at].code != 0; at = (at + 1) & last {
+			if s := &slots[at]; s.key == key && s.size > inlineSize {
 				long = append(long, int(s.code-1))
 				break
 			}
@@ -167,16 +178,12 @@ func (c *coder) warm(keys []uint64, spans []span) {
 }
 
 func (c *coder) code(key uint64, data []byte, v span) int32 {
-	if v.size < 0 {
-		if c.null < 0 {
-			c.null = c.add(nil)
-		}
-		return c.null
-	}
-	for i := c.home(key); ; i = (i + 1) & (len(c.slots) - 1) {
+	for i := home(key, c.shift); ; i = (i + 1) & (len(c.slots) - 1) {
 		s := &c.slots[i]
 		if s.code == 0 {
-			*s = slot{key, v.size, c.add(data[v.start:v.start+v.size]) + 1}
+			if *s = (slot{key, v.size, c.add(data[v.start:][:max(v.size, 0)]) + 1}); v.size < 0 {
+				c.null = s.code - 1
+			}
 			return s.code - 1
 		}
 		if s.key == key && s.size == v.size &&
@@ -199,7 +206,7 @@ func (c *coder) resize(n int) {
 		if s.code == 0 {
 			continue
 		}
-		i := c.home(s.key)
+		i := home(s.key, c.shift)
 		for c.slots[i].code != 0 {
 			i = (i + 1) & (n - 1)
 		}

@@ -14,9 +14,9 @@ var errSealed = errors.New("cubestore: the delta is already in a view")
 // changes the dictionary. One goroutine adds the rows and then passes it to [NewView].
 type Delta struct {
 	fields []int
-	loader *loader
+	loader *intake
 	parser copyParser
-	batch  batch
+	batch  *batch
 	err    error // that Add returns from now on
 
 	seal   func() (*Part, error)
@@ -32,7 +32,7 @@ func NewDelta(s Schema, fields []int, o Options) *Delta {
 		if err := d.step(d.finish); err != nil {
 			return nil, err
 		}
-		d.loader, d.batch, d.err = nil, batch{}, errSealed
+		d.loader, d.batch, d.err = nil, nil, errSealed
 		return d.part, nil
 	})
 	_ = d.step(func() error { // d.err keeps the failure
@@ -44,8 +44,8 @@ func NewDelta(s Schema, fields []int, o Options) *Delta {
 				return fmt.Errorf("cubestore: the delta's field %d is missing or repeated", field)
 			}
 		}
-		d.loader = newLoader(forDelta, s, d.fields, o.Dictionary, limitedArena(o.Memory))
-		d.batch.spans = make([]span, len(fields)*batchRows)
+		d.loader = newLoader(forDelta, s, d.fields, o.Dictionary, limitedArena(o.Memory)).newIntake()
+		d.batch = newBatch(len(fields))
 		return nil
 	})
 	return d
@@ -66,20 +66,22 @@ func (d *Delta) Add(row []byte) error {
 		return d.err
 	}
 	d.batch.data = append(d.batch.data, row...)
-	if err := d.parser.wholeRow(&d.batch); err != nil {
+	if err := d.parser.wholeRow(d.batch); err != nil {
 		d.err = fmt.Errorf("cubestore: invalid row: %w", err)
 		return d.err
 	}
-	if d.parser.filled(&d.batch) {
+	if d.parser.filled(d.batch) {
 		return d.step(d.flush)
 	}
 	return nil
 }
 
 func (d *Delta) flush() error {
-	err := d.loader.add(context.Background(), &d.batch)
-	d.batch.data, d.batch.rows, d.parser.parsed = d.batch.data[:0], 0, 0
-	return err
+	if d.loader.rows += int64(d.batch.rows); d.loader.rows > maxRows {
+		return errTooManyRows
+	}
+	defer d.parser.restart(d.batch)
+	return d.loader.add(d.batch)
 }
 
 func (d *Delta) finish() error {
@@ -91,8 +93,8 @@ func (d *Delta) finish() error {
 		return err
 	}
 	d.part, d.unseen = newPart(nil, s.dir, d.loader.dictionary), map[int]*valueList{}
-	for field, f := range d.loader.fields {
-		if f.deltaIDs != nil {
+	for field := range d.loader.fields {
+		if f := &d.loader.fields[field]; f.deltaIDs != nil {
 			d.unseen[field] = f.deltaIDs.unseen
 		}
 	}
@@ -129,11 +131,7 @@ func (d *deltaIDs) add(cells []int32, values fieldValues) error {
 	d.found.reserve(d.mem, len(cells))
 	for i, id := range ids {
 		if id < 0 {
-			v := values.at(i)
-			if v == nil {
-				continue
-			}
-			id = ^d.unknown.codeOf(v)
+			id = ^d.unknown.codeOf(values.at(i))
 		}
 		d.found.keys, d.found.items = append(d.found.keys, cells[i]), append(d.found.items, id)
 	}
@@ -174,5 +172,5 @@ func (d *deltaIDs) finish(ctx context.Context, known layers, order []int32) (cel
 			d.found.items[i] = ids[^id]
 		}
 	}
-	return cellKeys{lists{}.extend(d.mem, len(order), d.found).reorder(d.mem, order), size}, nil
+	return cellKeys{lists{}.regroup(d.mem, order, d.found), size}, nil
 }

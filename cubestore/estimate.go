@@ -30,10 +30,11 @@ func NewEstimator(ctx context.Context, s Schema, memory int64) (*Estimator, erro
 		return nil, err
 	}
 	e, l := &Estimator{b, make([][]int32, len(s.Fields))}, b.loader
-	l.observe = func(rows int) {
+	l.observe = func(rows *batch) {
 		for i := range l.fields {
-			if codes := l.fields[i].codes; codes != nil {
-				e.codes[i] = append(grow(l.mem, e.codes[i], rows), codes[:rows]...)
+			if values, before := l.fields[i].values, len(e.codes[i]); values != nil {
+				e.codes[i] = grow(l.mem, e.codes[i], rows.rows)[:before+rows.rows]
+				values.encode(e.codes[i][before:], rows.field(i))
 			}
 		}
 	}
@@ -46,7 +47,7 @@ func (e *Estimator) Write(p []byte) (int, error) { return e.builder.Write(p) }
 // Rows returns how many rows have been written.
 func (e *Estimator) Rows() int64 { return e.builder.Rows() }
 
-// Close releases the estimator's goroutines and memory. It may be called more than once.
+// Close releases the estimator's memory. It may be called more than once.
 func (e *Estimator) Close() { e.builder.Close() }
 
 // Estimate foretells one part of so many rows. If they would not fit f.Layout.MaxSize, it returns the estimate of

@@ -16,14 +16,11 @@ func NewGroupedBuilder(ctx context.Context, s Schema, partials []Measure, o Opti
 	if !s.hasPartials(partials) {
 		return nil, errors.New("cubestore: the partials are not those of the schema")
 	}
-	b, err := newBuilder(s, o)
-	if err != nil {
-		return nil, err
+	b, err := newBuilder(ctx, s, s.Dimensions+1+len(partials), o)
+	if err == nil {
+		b.loader.partials = append([]Measure{}, partials...)
 	}
-	b.columns, b.weight = s.Dimensions+1+len(partials), s.Dimensions
-	b.loader.grouped, b.loader.partials = true, slices.Clone(partials)
-	b.start(ctx)
-	return b, nil
+	return b, err
 }
 
 func (s Schema) hasPartials(partials []Measure) bool {
@@ -46,48 +43,42 @@ func readCount(v []byte, most int64) (n int64, ok bool) {
 	return n, n >= 0 && n <= most
 }
 
-func (l *loader) addGroups(ctx context.Context, b *batch) error {
-	dims := l.schema.Dimensions
-	err := parallel(ctx, workers(), dims, func(_, i int) error { return l.fields[i].encode(b.field(i)) })
-	if err != nil {
-		return fmt.Errorf("cubestore: a dimension: %w", err)
-	}
-	cells, weights := l.findCells(b.rows), make([]int64, b.rows)
-	for i, cell := range cells {
-		weights[i] = readInteger(b.field(dims).at(i)) // the stream has checked it
-		l.counts.add(cell, weights[i])
-		l.rows += weights[i]
-	}
-	if l.rows > maxRows {
-		return errTooManyRows
-	}
-	err = parallel(ctx, workers(), len(l.fields), func(_, field int) error {
-		for i, m := range l.partials {
-			if m.Field != field {
-				continue
-			}
-			if err := l.fields[field].addPartials(m.Op, cells, weights, b.field(dims+1+i)); err != nil {
-				return fmt.Errorf("cubestore: field %d: %w", field, err)
-			}
+// addGroups returns how many rows a batch stands for, and their bytes.
+func (in *intake) addGroups(b *batch) (rows, bytes int64, err error) {
+	dims, weights := in.schema.Dimensions, make([]int64, b.rows)
+	for i := range weights {
+		weight, ok := readCount(b.field(dims).at(i), maxRows)
+		if !ok || weight == 0 {
+			return 0, 0, errors.New("cubestore: a group has no count of rows")
 		}
-		return nil
-	})
-	if err == nil {
-		l.bytes += l.ungroupedBytes(b, weights)
+		weights[i], rows = weight, rows+weight
 	}
-	return err
+	in.place(b)
+	holding(&in.mu, func() {
+		for i, cell := range in.cellOf {
+			in.counts.add(cell, weights[i])
+		}
+	})
+	for i, m := range in.partials {
+		f := &in.fields[m.Field]
+		if holding(&f.mu, func() { err = in.addPartials(f, m.Op, weights, b.field(dims+1+i)) }); err != nil {
+			return 0, 0, fmt.Errorf("cubestore: field %d: %w", m.Field, err)
+		}
+	}
+	return rows, in.ungroupedBytes(b, weights), nil
 }
 
-func (f *fieldLoader) addPartials(op Op, cells []int32, weights []int64, values fieldValues) error {
+func (in *intake) addPartials(f *fieldLoader, op Op, weights []int64, values fieldValues) error {
 	a := f.accumulator(op)
 	if op != Count && a == nil {
-		if err := f.encode(values); err != nil {
-			return err
+		values, cells, _ := in.sift(values)
+		err := f.check(values)
+		if err == nil {
+			in.pair(f, cells, values)
 		}
-		f.pairs.add(cells, f.codes, f.values.null)
-		return nil
+		return err
 	}
-	for i, cell := range cells {
+	for i, cell := range in.cellOf {
 		switch v := values.at(i); {
 		case op == Count:
 			present, ok := readCount(v, weights[i])

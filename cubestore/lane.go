@@ -107,6 +107,16 @@ func (l *lane) add(cell int32, v int64) {
 	}
 }
 
+// count adds one to each of some cells, which are less than limit.
+func (l *lane) count(cells []int32, limit int) {
+	if len(cells) > 0 {
+		values := l.first(limit)
+		for _, cell := range cells {
+			values[cell]++
+		}
+	}
+}
+
 func (l *lane) raise(cell int32, v int64) {
 	p := l.cell(cell)
 	*p, l.least = max(*p, v), min(l.least, v)

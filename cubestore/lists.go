@@ -36,9 +36,24 @@ func (l lists) free(mem *arena) {
 
 // extend returns n lists: those of l, followed in order by the items that the pairs give them.
 func (l lists) extend(mem *arena, n int, more pairs) lists {
+	return l.scatter(mem, n, func(i int) int { return i }, more)
+}
+
+// regroup is like extend, and puts the lists in the given order. It uses up the pairs' keys.
+func (l lists) regroup(mem *arena, order []int32, more pairs) lists {
+	places := alloc[int32](mem, len(order))
+	defer free(mem, places)
+	for place, list := range order {
+		places[list] = int32(place)
+	}
+	translate(more.keys, places)
+	return l.scatter(mem, len(order), func(i int) int { return int(places[i]) }, more)
+}
+
+func (l lists) scatter(mem *arena, n int, place func(list int) int, more pairs) lists {
 	next := alloc[int](mem, n+2) // counts at i+2 become starts at i+1, and as the lists fill, starts at i
 	for i := range l.len() {
-		next[i+2] = len(l.at(i))
+		next[place(i)+2] = len(l.at(i))
 	}
 	for _, key := range more.keys {
 		next[key+2]++
@@ -48,7 +63,8 @@ func (l lists) extend(mem *arena, n int, more pairs) lists {
 	}
 	items := alloc[int32](mem, next[n+1])
 	for i := range l.len() {
-		next[i+1] += copy(items[next[i+1]:], l.at(i))
+		end := &next[place(i)+1]
+		*end += copy(items[*end:], l.at(i))
 	}
 	for i, key := range more.keys {
 		items[next[key+1]] = more.items[i]
@@ -57,34 +73,28 @@ func (l lists) extend(mem *arena, n int, more pairs) lists {
 	return lists{next[:n+1], items}
 }
 
-// reorder returns the lists in the given order.
-func (l lists) reorder(mem *arena, order []int32) lists {
-	starts := alloc[int](mem, len(order)+1)
-	for i, from := range order {
-		starts[i+1] = starts[i] + len(l.at(int(from)))
-	}
-	items := alloc[int32](mem, len(l.items))
-	for i, from := range order {
-		copy(items[starts[i]:], l.at(int(from)))
-	}
-	return lists{starts, items}
-}
-
 // dedupe drops the repeats in each list. Items are less than limit.
 func (l *lists) dedupe(mem *arena, limit int) {
 	lastList := alloc[int32](mem, limit)
 	defer free(mem, lastList)
-	kept, start := 0, 0
+	kept, start, items := 0, 0, l.items
 	for i := 1; i < len(l.starts); i++ {
-		for _, item := range l.items[start:l.starts[i]] {
-			if lastList[item] != int32(i) {
-				lastList[item], l.items[kept] = int32(i), item
-				kept++
-			}
+		for _, item := range items[start:l.starts[i]] {
+			items[kept] = item
+			kept += bit(lastList[item] != int32(i))
+			lastList[item] = int32(i)
 		}
 		start, l.starts[i] = l.starts[i], kept
 	}
-	l.items = l.items[:kept]
+	l.items = items[:kept]
+}
+
+// bit compiles to no branch.
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // A pairSet collects the distinct codes that each cell has seen. It drops repeats only when they could be
@@ -93,24 +103,18 @@ type pairSet struct {
 	mem          *arena
 	settled      lists
 	pending      pairs
-	cells, codes int // one more than the greatest of each
+	cells, codes int // which all are less than
+	room         int // for pending pairs
 }
 
 const minPendingPairs = 1 << 20
 
-// add gives codes[i] to cells[i], unless it is the code of NULL.
-func (s *pairSet) add(cells, codes []int32, null int32) {
-	s.pending.reserve(s.mem, len(cells))
-	p := s.pending
-	for i, cell := range cells {
-		if code := codes[i]; code != null {
-			p.keys, p.items = append(p.keys, cell), append(p.items, code)
-			s.cells, s.codes = max(s.cells, int(cell)+1), max(s.codes, int(code)+1)
-		}
-	}
-	s.pending = p
-	if len(p.keys) > max(minPendingPairs, 2*len(s.settled.items), s.cells) {
-		s.settle(s.cells)
+// add gives codes[i] to cells[i]. They are less than the two limits.
+func (s *pairSet) add(cells, codes []int32, cellLimit, codeLimit int) {
+	s.pending.append(s.mem, pairs{cells, codes})
+	s.cells, s.codes = max(s.cells, cellLimit), max(s.codes, codeLimit)
+	if len(s.pending.keys) > max(minPendingPairs, s.room, s.cells) {
+		s.settle()
 	}
 }
 
@@ -126,22 +130,26 @@ func (s *pairSet) addSets(cells []int32, r setReader, from []int32) {
 	}
 }
 
-// settle brings s.settled up to date, with a list for each of the cells.
-func (s *pairSet) settle(cells int) {
-	old := s.settled
-	s.settled = old.extend(s.mem, cells, s.pending)
-	old.free(s.mem)
-	s.settled.dedupe(s.mem, s.codes)
+// settle brings s.settled up to date.
+func (s *pairSet) settle() {
+	all := len(s.settled.items) + len(s.pending.keys)
+	s.replace(s.settled.extend(s.mem, s.cells, s.pending))
 	s.pending = pairs{s.pending.keys[:0], s.pending.items[:0]}
+	if s.room = 2 * len(s.settled.items); 4*len(s.settled.items) > 3*all { // it was not worth the work
+		s.room *= 8
+	}
+}
+
+func (s *pairSet) replace(settled lists) {
+	s.settled.free(s.mem)
+	s.settled = settled
+	s.settled.dedupe(s.mem, s.codes)
 }
 
 // finish leaves s.settled with the lists of all the cells, in the given order.
 func (s *pairSet) finish(order []int32) {
-	s.settle(len(order))
+	s.replace(s.settled.regroup(s.mem, order, s.pending))
 	free(s.mem, s.pending.keys)
 	free(s.mem, s.pending.items)
 	s.pending = pairs{}
-	old := s.settled
-	s.settled = old.reorder(s.mem, order)
-	old.free(s.mem)
 }

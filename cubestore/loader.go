@@ -1,11 +1,10 @@
 package cubestore
 
 import (
-	"context"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 )
 
 // maxRows keeps a sum of 32-bit values within 64 bits.
@@ -22,7 +21,7 @@ const (
 	forDelta // which has no Rank, and leaves the dictionary as it is
 )
 
-// A loader aggregates batches of rows, or the cells of other parts, into the cells of the base cuboid.
+// A loader aggregates rows, or the cells of other parts, into the cells of the base cuboid. They come through intakes.
 type loader struct {
 	purpose    purpose
 	schema     Schema
@@ -33,29 +32,29 @@ type loader struct {
 	fields     []fieldLoader
 	given      []int // the fields that a row has, in order
 	dims       DimSet
-	// grouped is set if the rows are those of [NewGroupedBuilder], with these partials.
-	grouped  bool
+	// partials are those of [NewGroupedBuilder], or nil if the rows are not grouped.
 	partials []Measure
 
+	mu sync.Mutex // among intakes, over cells and counts
 	// cells numbers the combinations of dimension codes, each written as consecutive varints.
 	cells  *coder
-	keys   fieldValues
-	cellOf []int32 // for each row of the current batch
 	counts *lane
 
-	observe func(rows int) // unless nil, is called while the fields have the codes of a batch
+	observe func(*batch) // unless nil, is shown each batch of a build with one stream
 }
 
 // A fieldLoader keeps what the measures need of one field. Parts that none needs are nil.
 type fieldLoader struct {
-	typ          Type
-	values       *coder
-	codes        []int32 // for each row of the current batch
-	nulls        *lane
-	accumulators []*accumulator
-	pairs        *pairSet // of codes: for Min and Max of a type that is not scalar, and a build's Distinct
-	mergedIDs    *pairSet
-	deltaIDs     *deltaIDs
+	mu     sync.Mutex // among intakes
+	typ    Type
+	values *coder
+	nulls  *lane
+	// If the first rows had mostly NULL, nulls counts the others until it is sealed, which is less work.
+	started, inverted bool
+	accumulators      []*accumulator
+	pairs             *pairSet // of codes: for Min and Max of a type that is not scalar, and a build's Distinct
+	mergedIDs         *pairSet
+	deltaIDs          *deltaIDs
 }
 
 // newLoader returns a loader for rows that have only the given fields.
@@ -68,7 +67,6 @@ func newLoader(p purpose, s Schema, given []int, d *Dictionary, mem *arena) *loa
 		fields:     make([]fieldLoader, len(s.Fields)),
 		given:      given,
 		cells:      newCoder(mem),
-		cellOf:     make([]int32, batchRows),
 		counts:     newLane(mem, mergeAdd),
 	}
 	for _, i := range given {
@@ -83,7 +81,7 @@ func newLoader(p purpose, s Schema, given []int, d *Dictionary, mem *arena) *loa
 			l.dims |= 1 << i
 		}
 		if i < s.Dimensions || f.pairs != nil {
-			f.values, f.codes = newCoder(mem), make([]int32, batchRows)
+			f.values = newCoder(mem)
 		}
 	}
 	return l
@@ -113,88 +111,37 @@ func (f *fieldLoader) accumulator(op Op) *accumulator {
 	return nil
 }
 
-func (l *loader) add(ctx context.Context, b *batch) error {
-	if l.grouped {
-		return l.addGroups(ctx, b)
-	}
-	workers := workers()
-	if l.purpose == forDelta {
-		workers = 1 // the database is still sending, and needs the others
-	}
-	if l.rows += int64(b.rows); l.rows > maxRows {
-		return errTooManyRows
-	}
-	err := parallel(ctx, workers, len(l.given), func(_, i int) error {
-		i = len(l.given) - 1 - i // measures first: they have the most values
-		if err := l.fields[l.given[i]].encode(b.field(i)); err != nil {
-			return fmt.Errorf("cubestore: field %d: %w", l.given[i], err)
-		}
+// check refuses a value that the field's measures could not read.
+func (f *fieldLoader) check(values fieldValues) error {
+	if f.typ <= Opaque || f.accumulators == nil && f.pairs == nil && f.deltaIDs == nil {
 		return nil
-	})
-	if err != nil {
-		return err
 	}
-	if l.observe != nil {
-		l.observe(b.rows)
-	}
-	cells := l.findCells(b.rows)
-	for _, cell := range cells {
-		l.counts.add(cell, 1)
-	}
-	return parallel(ctx, workers, len(l.given), func(_, i int) error {
-		return l.fields[l.given[i]].accumulate(cells, b.field(i))
-	})
-}
-
-// findCells returns the cells of the first n rows of the current batch, from their dimensions' codes.
-func (l *loader) findCells(n int) []int32 {
-	data, spans := l.keys.data[:0], l.keys.spans[:0]
-	codes := make([][]int32, 0, MaxDimensions)
-	for _, dim := range l.dims.Dims() {
-		codes = append(codes, l.fields[dim].codes)
-	}
-	for row := range n {
-		start := len(data)
-		for _, dim := range codes {
-			data = binary.AppendUvarint(data, uint64(dim[row]))
+	size := int32(f.typ.size())
+	for i, s := range values.spans {
+		if (s.size != size || size == 0) && !f.typ.accepts(values.at(i)) {
+			return fmt.Errorf("a value of %d bytes is not of the field's type", s.size)
 		}
-		spans = append(spans, span{int32(start), int32(len(data) - start)})
-	}
-	l.keys = fieldValues{data, spans}
-	l.cells.encode(l.cellOf, l.keys)
-	return l.cellOf[:n]
-}
-
-func (f *fieldLoader) encode(values fieldValues) error {
-	if f.typ > Opaque && (f.accumulators != nil || f.pairs != nil || f.deltaIDs != nil) {
-		for i := range values.spans {
-			if v := values.at(i); v != nil && !f.typ.accepts(v) {
-				return fmt.Errorf("a value of %d bytes is not of the field's type", len(v))
-			}
-		}
-	}
-	if f.values != nil {
-		f.values.encode(f.codes, values)
 	}
 	return nil
 }
 
-func (f *fieldLoader) accumulate(cells []int32, values fieldValues) error {
-	if f.pairs != nil {
-		f.pairs.add(cells, f.codes, f.values.null)
+// countNulls takes the cells of the rows that have a value, and of those that do not. All are less than limit.
+func (f *fieldLoader) countNulls(present, absent []int32, limit int) {
+	if !f.started {
+		f.started, f.inverted = true, len(absent) > len(present)
 	}
-	for i := 0; i < len(cells) && f.nulls != nil; i++ {
-		v := values.at(i)
-		if v == nil {
-			f.nulls.add(cells[i], 1)
-			continue
+	if f.inverted {
+		absent = present
+	}
+	f.nulls.count(absent, limit)
+}
+
+// settleNulls makes nulls what its name says, given the rows of every cell.
+func (f *fieldLoader) settleNulls(rows []int64) {
+	if f.inverted {
+		nulls := f.nulls.first(len(rows))
+		for cell, present := range nulls {
+			nulls[cell] = rows[cell] - present
 		}
-		for _, a := range f.accumulators {
-			a.add(cells[i], v)
-		}
 	}
-	if f.deltaIDs != nil {
-		return f.deltaIDs.add(cells, values)
-	}
-	return nil
 }

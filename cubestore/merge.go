@@ -39,7 +39,7 @@ func Merge(ctx context.Context, all []Slice, path string, o Options, f FinishOpt
 
 // An absorber feeds a loader with the base cells of a part, a batch at a time.
 type absorber struct {
-	*loader
+	*intake
 	dir      *directory
 	base     *cuboid
 	recoders map[*valueList]recoder
@@ -50,7 +50,7 @@ func (l *loader) absorb(ctx context.Context, m member) error {
 	if err := m.file.verify(); err != nil {
 		return err
 	}
-	a := &absorber{loader: l, dir: m.dir, base: m.dir.base(), recoders: map[*valueList]recoder{}}
+	a := &absorber{intake: l.newIntake(), dir: m.dir, base: m.dir.base(), recoders: map[*valueList]recoder{}}
 	for dim := range a.dir.Dimensions {
 		list := &a.dir.Dimensions[dim].Values
 		a.recoders[list] = l.fields[dim].values.recoder(list)
@@ -80,11 +80,12 @@ func (l *loader) absorb(ctx context.Context, m member) error {
 
 func (a *absorber) add(ctx context.Context, from []int32) error {
 	for dim := range a.dir.Dimensions {
-		codes := a.fields[dim].codes[:len(from)]
+		codes := a.codes[dim][:len(from)]
 		gather(codes, &a.base.Codes[dim], from)
 		a.recoders[&a.dir.Dimensions[dim].Values].recode(codes)
 	}
-	cells := a.findCells(len(from))
+	a.findCells(len(from))
+	cells := a.cellOf
 	for i := range a.lanes {
 		a.lanes[i] = a.lanes[i][:len(from)]
 		gather(a.lanes[i], &a.base.Lanes[i], from)
@@ -121,7 +122,7 @@ func (a *absorber) addField(field int, cells, from []int32) {
 			winners := t.winners(nil)
 			translate(winners.keys, cells)
 			a.recoders[&m.Values].recode(winners.items)
-			f.pairs.add(winners.keys, winners.items, -1)
+			f.pairs.add(winners.keys, winners.items, a.limit, f.values.len())
 		}
 	}
 }

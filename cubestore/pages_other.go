@@ -3,3 +3,5 @@
 package cubestore
 
 func preferHugePages([]byte) {}
+
+func remap(data []byte, size int) ([]byte, bool) { return data, size == len(data) }

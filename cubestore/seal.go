@@ -129,7 +129,9 @@ func (s *sealer) sealValues(scratch *arena, dim int) []int32 {
 }
 
 func (s *sealer) sealMeasures(ctx context.Context) error {
+	rows := s.counts.first(s.base.Cells)
 	err := parallel(ctx, workers(), len(s.fields), func(_, i int) error {
+		s.fields[i].settleNulls(rows)
 		for _, set := range []*pairSet{s.fields[i].pairs, s.fields[i].mergedIDs} {
 			if set != nil {
 				set.finish(s.order)

@@ -10,16 +10,20 @@ import (
 
 const (
 	copySignature = "PGCOPY\n\xff\r\n\x00"
-	batchRows     = 2048
+	batchRows     = 1024
 	batchBytes    = 1 << 20
+	// spanStride is no power of two, so that a row's spans do not all compete for one set of the cache.
+	spanStride = batchRows + 8
 )
 
 // A batch is some whole rows of a COPY stream, indexed by field.
 type batch struct {
 	data  []byte
-	spans []span // batchRows for each field
+	spans []span // spanStride for each field
 	rows  int
 }
+
+func newBatch(fields int) *batch { return &batch{spans: make([]span, fields*spanStride)} }
 
 type span struct{ start, size int32 } // size is -1 for NULL
 
@@ -30,7 +34,7 @@ type fieldValues struct {
 }
 
 func (b *batch) field(f int) fieldValues {
-	return fieldValues{b.data, b.spans[f*batchRows:][:b.rows]}
+	return fieldValues{b.data, b.spans[f*spanStride:][:b.rows]}
 }
 
 // at returns the value in row i, or nil for NULL.
@@ -75,6 +79,11 @@ func (p *copyParser) parse(b *batch) (full bool, err error) {
 
 func (p *copyParser) filled(b *batch) bool { return b.rows == batchRows || p.parsed >= batchBytes }
 
+// restart drops the batch's rows, and keeps the data that follows them.
+func (p *copyParser) restart(b *batch) {
+	b.data, b.rows, p.parsed = append(b.data[:0], b.data[p.parsed:]...), 0, 0
+}
+
 // wholeRow consumes the rest of b.data, which must be exactly one row.
 func (p *copyParser) wholeRow(b *batch) error {
 	complete, err := p.row(b)
@@ -115,15 +124,15 @@ func (p *copyParser) row(b *batch) (complete bool, err error) {
 	default:
 		return false, fmt.Errorf("a row has %d fields, not %d", n, p.fields)
 	}
-	for i := b.rows; i < len(b.spans); i += batchRows {
+	for i, spans := b.rows, b.spans; i < len(spans); i += spanStride {
 		if at+4 > len(data) {
 			return false, nil
 		}
-		size := int32(binary.BigEndian.Uint32(data[at:]))
+		size := int32(binary.BigEndian.Uint32(data[at : at+4]))
 		if size < -1 {
 			return false, fmt.Errorf("a field has length %d", size)
 		}
-		b.spans[i] = span{int32(at + 4), size}
+		spans[i] = span{int32(at + 4), size}
 		at += 4 + int(max(size, 0))
 	}
 	if at > len(data) {
