@@ -61,7 +61,7 @@ func (t totals) column(mem *arena) (Column, error) {
 		appendOne = func(dst []byte, row int) []byte { return appendScalar(dst, t.Type, t.lanes[0][row]) }
 	}
 	rows, nulls := t.rows, t.nulls
-	return Column{len(rows), func(dst []byte) []byte {
+	return Column{len: len(rows), encode: func(dst []byte) []byte {
 		dst = slices.Grow(dst, int64WireSize*len(rows))
 		for row := range rows {
 			if rows[row] == nulls[row] {
