@@ -164,7 +164,7 @@ func (d *idDomain) column(ctx context.Context, mem *arena, ids []int32, as Type)
 		encoded[shard] = out
 		return nil
 	})
-	return Column{len(ids), func(dst []byte) []byte {
+	return Column{len: len(ids), encode: func(dst []byte) []byte {
 		size := 0
 		for _, part := range encoded {
 			size += len(part)
