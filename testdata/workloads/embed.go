@@ -6,5 +6,5 @@ import "embed"
 
 // FS holds one folder for each workload, and random.sql, which their data.sql files include.
 //
-//go:embed random.sql */*.sql
+//go:embed random.sql */*.sql */peers/*.sql
 var FS embed.FS
