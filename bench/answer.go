@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/duckdb/duckdb-go/v2"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -34,9 +35,13 @@ type cell struct {
 	number float64
 }
 
-func text(s string) cell       { return cell{kind: textCell, text: s} }
-func number(n float64) cell    { return cell{kind: numberCell, number: n} }
-func instant(t time.Time) cell { return text(t.UTC().Format(time.RFC3339Nano)) }
+func text(s string) cell    { return cell{kind: textCell, text: s} }
+func number(n float64) cell { return cell{kind: numberCell, number: n} }
+
+// instant spells midnight as a date, since engines differ in which of the two a truncated date is.
+func instant(t time.Time) cell {
+	return text(strings.TrimSuffix(t.UTC().Format(time.DateTime+".999999"), " 00:00:00"))
+}
 
 func (c cell) String() string {
 	switch c.kind {
@@ -78,35 +83,14 @@ func agree(want, got answer) error {
 	return nil
 }
 
-// agreeExactly is agree for Cuboid, which must also match names, types and, but for floats, every byte.
-func agreeExactly(want, got *pgconn.Result) error {
-	sameColumn := func(a, b pgconn.FieldDescription) bool {
-		return a.Name == b.Name && a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
-	}
-	if !slices.EqualFunc(want.FieldDescriptions, got.FieldDescriptions, sameColumn) {
-		return fmt.Errorf("it has the columns %v where Postgres has %v", got.FieldDescriptions, want.FieldDescriptions)
-	}
-	return agree(answerOf(want, exactCell), answerOf(got, exactCell))
-}
+func (a answer) check(want *truth) error { return agree(want.answer(portableCell), a) }
 
-func answerOf(result *pgconn.Result, read func(oid uint32, value string) cell) answer {
-	rows := make(answer, len(result.Rows))
-	for i, row := range result.Rows {
-		rows[i] = make([]cell, len(row))
-		for j, value := range row {
-			if value != nil {
-				rows[i][j] = read(result.FieldDescriptions[j].DataTypeOID, string(value))
-			}
-		}
-	}
-	return rows
-}
-
-func exactCell(oid uint32, value string) cell {
+// exactCell keeps every byte, but for floats.
+func exactCell(oid uint32, value []byte) cell {
 	if oid == pgtype.Float8OID {
 		return portableCell(oid, value)
 	}
-	return text(value)
+	return text(string(value))
 }
 
 var timeLayouts = map[uint32]string{
@@ -116,7 +100,8 @@ var timeLayouts = map[uint32]string{
 }
 
 // portableCell reads Postgres's text for comparison with an engine that has other types and formats.
-func portableCell(oid uint32, value string) cell {
+func portableCell(oid uint32, raw []byte) cell {
+	value := string(raw)
 	switch oid {
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID:
 		if n, err := strconv.ParseFloat(value, 64); err == nil {
@@ -130,4 +115,44 @@ func portableCell(oid uint32, value string) cell {
 		return text(strconv.FormatBool(value == "t"))
 	}
 	return text(value)
+}
+
+// binaryCells returns what portableCell is for text.
+func binaryCells() func(oid uint32, raw []byte) cell {
+	types := pgtype.NewMap()
+	return func(oid uint32, raw []byte) cell {
+		if t, ok := types.TypeForOID(oid); ok {
+			if value, err := t.Codec.DecodeValue(types, oid, pgtype.BinaryFormatCode, raw); err == nil {
+				return cellOf(value)
+			}
+		}
+		return text(string(raw))
+	}
+}
+
+// cellOf takes a value as a driver gives it.
+func cellOf(value any) cell {
+	switch v := value.(type) {
+	case nil:
+		return cell{}
+	case time.Time:
+		return instant(v)
+	case int64:
+		return number(float64(v))
+	case int8, int16, int32, uint8, uint16, uint32, uint64, float32, float64, *big.Int, duckdb.Decimal:
+		return portableCell(pgtype.NumericOID, fmt.Append(nil, v))
+	case pgtype.Numeric:
+		if n, err := v.Float64Value(); err == nil {
+			return number(n.Float64)
+		}
+	}
+	return text(fmt.Sprint(value))
+}
+
+func cellsOf(values []any) []cell {
+	row := make([]cell, len(values))
+	for i, value := range values {
+		row[i] = cellOf(value)
+	}
+	return row
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -30,19 +30,35 @@ func TestAgree(t *testing.T) {
 }
 
 func TestCuboidIsHeldToTheSameBytes(t *testing.T) {
-	result := func(name string, oid uint32, value string) *pgconn.Result {
-		return &pgconn.Result{FieldDescriptions: []pgconn.FieldDescription{{Name: name, DataTypeOID: oid}}, Rows: [][][]byte{{[]byte(value)}}}
+	result := func(name string, oid uint32, values ...string) transcript {
+		messages := []pgproto3.BackendMessage{&pgproto3.RowDescription{Fields: []pgproto3.FieldDescription{{Name: []byte(name), DataTypeOID: oid}}}}
+		for _, value := range values {
+			messages = append(messages, &pgproto3.DataRow{Values: [][]byte{[]byte(value)}})
+		}
+		var wire []byte
+		for _, message := range messages {
+			var err error
+			if wire, err = message.Encode(wire); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return wire
 	}
-	want := result("sum", pgtype.NumericOID, "1.50")
-	if err := agreeExactly(want, result("sum", pgtype.NumericOID, "1.50")); err != nil {
+	postgres := result("sum", pgtype.NumericOID, "1.50", "2")
+	want := &truth{transcript: postgres, digest: postgres.digest()}
+	if err := result("sum", pgtype.NumericOID, "2", "1.50").check(want); err != nil {
 		t.Error(err)
 	}
-	for what, got := range map[string]*pgconn.Result{
-		"scale": result("sum", pgtype.NumericOID, "1.5"),
-		"name":  result("total", pgtype.NumericOID, "1.50"),
-		"type":  result("sum", pgtype.TextOID, "1.50"),
+	if err := bareRows(result("total", pgtype.Float8OID, "2", "1.5")).check(want); err != nil {
+		t.Error(err)
+	}
+	for what, got := range map[string]transcript{
+		"scale": result("sum", pgtype.NumericOID, "1.5", "2"),
+		"name":  result("total", pgtype.NumericOID, "1.50", "2"),
+		"type":  result("sum", pgtype.TextOID, "1.50", "2"),
+		"count": result("sum", pgtype.NumericOID, "1.50", "2", "2"),
 	} {
-		if agreeExactly(want, got) == nil {
+		if got.check(want) == nil {
 			t.Errorf("another %s went unnoticed", what)
 		}
 	}

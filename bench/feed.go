@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/cuboid-db/cuboid/internal/workload"
 )
 
@@ -27,26 +25,26 @@ ANALYZE arrivals`
 
 // A feed adds rows to the newest day of events, over a direct session. It is for one goroutine at a time.
 type feed struct {
-	conn   *pgconn.PgConn
+	conn   *client
 	lastID string // before the feed began
 	added  int
 }
 
 // openFeed prepares a number of rows. Those that it adds are removed when the run ends.
 func (r *rig) openFeed(ctx context.Context, databaseURL string, rows int) (*feed, error) {
-	conn, err := r.connect(ctx, databaseURL, sessionSetUp)
+	conn, err := r.connect(context.WithoutCancel(ctx), databaseURL)
 	if err != nil {
 		return nil, err
 	}
-	result, _, err := workload.Run(ctx, conn, "SELECT max(dt), max(event_id) FROM events")
+	newest, err := conn.row(ctx, "SELECT max(dt), max(event_id) FROM events")
 	if err != nil {
 		return nil, err
 	}
-	day, lastID := string(result.Rows[0][0]), string(result.Rows[0][1])
+	day, lastID := newest[0], newest[1]
 	if day == "" || lastID == "" {
 		return nil, errors.New("the table events is empty")
 	}
-	if err := conn.Exec(ctx, fmt.Sprintf(arrivalsSQL, day, lastID, rows)).Close(); err != nil {
+	if err := conn.do(ctx, fmt.Sprintf(arrivalsSQL, day, lastID, rows)); err != nil {
 		return nil, err
 	}
 	remove := fmt.Sprintf("DELETE FROM events WHERE dt = '%s' AND event_id > %s", day, lastID)
@@ -56,7 +54,7 @@ func (r *rig) openFeed(ctx context.Context, databaseURL string, rows int) (*feed
 // add commits the next rows. An interrupt does not cut it short, or they might land after the clean-up.
 func (f *feed) add(ctx context.Context, rows int) error {
 	sql := fmt.Sprintf("INSERT INTO events SELECT * FROM arrivals WHERE event_id BETWEEN %s + %d AND %[1]s + %[3]d", f.lastID, f.added+1, f.added+rows)
-	result, _, err := workload.Run(context.WithoutCancel(ctx), f.conn, sql)
+	result, _, err := workload.Run(context.WithoutCancel(ctx), f.conn.PgConn, sql)
 	if err == nil && result.CommandTag.RowsAffected() != int64(rows) {
 		err = fmt.Errorf("got %q, want %d rows", result.CommandTag, rows)
 	}

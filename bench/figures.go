@@ -15,21 +15,25 @@ var missing = math.NaN()
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func median(values []float64) float64 {
+// median takes the lower of two middle values, so that of two runs the cold one does not count.
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+// quantile returns the least value that this share of the values do not exceed. It is missing if any of them is.
+func quantile(values []float64, share float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	if len(sorted) == 0 || math.IsNaN(sorted[0]) {
+		return missing
+	}
+	return sorted[int(math.Ceil(share*float64(len(sorted))))-1]
 }
 
-// geometricMean leaves missing values out.
+// geometricMean is missing if any value is, since means of different queries cannot be compared.
 func geometricMean(values []float64) float64 {
-	var sum, n float64
+	var sum float64
 	for _, v := range values {
-		if !math.IsNaN(v) {
-			sum += math.Log(v)
-			n++
-		}
+		sum += math.Log(v)
 	}
-	return math.Exp(sum / n)
+	return math.Exp(sum / float64(len(values)))
 }
 
 // figure prints three significant digits, or all those before the point.
@@ -55,8 +59,8 @@ func (t *table) add(label string, values ...float64) {
 	t.labels, t.rows = append(t.labels, label), append(t.rows, values)
 }
 
-// addGeometricMeans sums up each column of figures in a last row.
-func (t *table) addGeometricMeans() {
+// withGeometricMeans sums up each column of figures in a last row.
+func (t *table) withGeometricMeans() *table {
 	means := make([]float64, len(t.header)-1)
 	for i := range means {
 		var column []float64
@@ -66,6 +70,7 @@ func (t *table) addGeometricMeans() {
 		means[i] = geometricMean(column)
 	}
 	t.add("**geometric mean**", means...)
+	return t
 }
 
 func (t *table) print(out io.Writer) {
@@ -77,25 +82,4 @@ func (t *table) print(out io.Writer) {
 		}
 		fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | "))
 	}
-}
-
-// interleave measures each contender once a round, starting with another each time, so that a drift in the machine's
-// speed meets all alike. It returns their medians.
-func interleave(rounds, contenders int, measure func(contender int) (float64, error)) ([]float64, error) {
-	samples := make([][]float64, contenders)
-	for round := range rounds {
-		for turn := range contenders {
-			i := (round + turn) % contenders
-			sample, err := measure(i)
-			if err != nil {
-				return nil, err
-			}
-			samples[i] = append(samples[i], sample)
-		}
-	}
-	medians := make([]float64, contenders)
-	for i := range medians {
-		medians[i] = median(samples[i])
-	}
-	return medians, nil
 }

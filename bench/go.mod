@@ -5,6 +5,7 @@ go 1.26.8
 require (
 	github.com/cuboid-db/cuboid v0.0.0
 	github.com/duckdb/duckdb-go/v2 v2.20000.0
+	github.com/ebitengine/purego v0.11.3
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/sync v0.25.0

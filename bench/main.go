@@ -1,10 +1,7 @@
 // Command bench measures Cuboid side by side with its alternatives and prints Markdown. Run it from this directory:
 //
-//	go run . queries      # a workload's queries on Postgres, DuckDB and Cuboid
-//	go run . report       # a build and one report, against that report on Postgres
-//	go run . wide         # a cube of 20 dimensions within its size budget
-//	go run . extraction   # a build from raw rows, against one by pushdown
-//	go run . ingest       # the events dashboard while rows arrive, and the cost of a refresh
+//	go run . measure      # trials on a workload: queries, builds, load and more, which --help lists
+//	go run . small        # what serving costs on tiny tables
 //	go run . tracking     # what a cube's triggers cost writers
 //	go run . passthrough  # what relaying costs, against a direct connection and PgBouncer
 //
@@ -41,6 +38,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(queriesCommand(), reportCommand(), wideCommand(), extractionCommand(), ingestCommand(), trackingCommand(), passthroughCommand())
+	root.AddCommand(measureCommand(), smallCommand(), trackingCommand(), passthroughCommand())
 	return root
 }

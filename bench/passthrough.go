@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"os"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -25,7 +24,6 @@ import (
 const (
 	accountsQuery = "SELECT bid, count(*), sum(abalance), count(DISTINCT aid) FROM pgbench_accounts GROUP BY bid"
 	accountsCube  = "CREATE CUBE accounts AS " + accountsQuery
-	database      = "postgres"
 )
 
 var clientCounts = []int{1, 8, 64}
@@ -63,7 +61,7 @@ Cuboid; COPY in both directions; and memory per idle connection. It needs Linux 
 	flags.IntVar(&f.selects, "selects", 64_000, "queries in each pgbench run, shared among its clients")
 	flags.StringVar(&f.protocol, "protocol", "simple", "pgbench's query `mode`: simple or extended")
 	flags.IntVar(&f.idle, "idle", 1000, "idle connections to open")
-	flags.StringVar(&f.binary, "cuboid", "", "`path` of the binary to measure (default: built from this checkout)")
+	registerBinary(cmd, &f.binary)
 	return cmd
 }
 
@@ -140,25 +138,14 @@ func (p *passthrough) pgbench(ctx context.Context, databaseURL string, args ...s
 	return output, nil
 }
 
-var (
-	throughput  = regexp.MustCompile(`tps = ([\d.]+) \((?:without|excluding)`)
-	privateHeap = regexp.MustCompile(`RssAnon:\s*(\d+) kB`)
-)
-
-func findNumber(pattern *regexp.Regexp, report []byte) (float64, error) {
-	match := pattern.FindSubmatch(report)
-	if match == nil {
-		return 0, fmt.Errorf("nothing matches %s in:\n%s", pattern, report)
-	}
-	return strconv.ParseFloat(string(match[1]), 64)
-}
+var throughput = regexp.MustCompile(`tps = ([\d.]+) \((?:without|excluding)`)
 
 func (p *passthrough) measureSelects(ctx context.Context, direct, pgBouncer, cuboid string) error {
 	urls := []string{direct, pgBouncer, cuboid}
 	t := table{header: []string{"`pgbench -S -M " + p.protocol + "`, per second", "Direct", "PgBouncer", "Cuboid", "Cuboid / PgBouncer", "Cuboid / direct"}}
 	for _, clients := range clientCounts {
 		log.Printf("running pgbench with %d clients", clients)
-		tps, err := interleave(p.rounds, len(urls), func(i int) (float64, error) {
+		tps, err := interleave(exactly(p.rounds), len(urls), func(i int) (float64, error) {
 			report, err := p.pgbench(ctx, urls[i], "--select-only", "--no-vacuum", "--protocol="+p.protocol,
 				fmt.Sprint("--client=", clients), fmt.Sprint("--jobs=", min(clients, runtime.NumCPU())),
 				fmt.Sprint("--transactions=", max(1, p.selects/clients))) // with --time, logins would use up the run
@@ -179,9 +166,12 @@ func (p *passthrough) measureSelects(ctx context.Context, direct, pgBouncer, cub
 func (p *passthrough) measureCopy(ctx context.Context, direct, cuboid string) error {
 	const copyOut = "COPY pgbench_accounts TO STDOUT"
 	log.Print("running COPY")
-	var conns []*pgconn.PgConn
+	var conns []*client
 	for _, url := range []string{direct, cuboid} {
-		conn, err := p.rig.connect(ctx, url, "CREATE UNLOGGED TABLE IF NOT EXISTS copied (LIKE pgbench_accounts)")
+		conn, err := p.rig.connect(ctx, url)
+		if err == nil {
+			err = conn.do(ctx, "CREATE UNLOGGED TABLE IF NOT EXISTS copied (LIKE pgbench_accounts)")
+		}
 		if err != nil {
 			return err
 		}
@@ -196,15 +186,15 @@ func (p *passthrough) measureCopy(ctx context.Context, direct, cuboid string) er
 	t := table{header: []string{"`COPY`, MB per second", "Direct", "Cuboid", "Cuboid / direct"}}
 	for _, direction := range []struct {
 		name string
-		copy func(*pgconn.PgConn) (pgconn.CommandTag, error)
+		copy func(*client) (pgconn.CommandTag, error)
 	}{
-		{"out", func(c *pgconn.PgConn) (pgconn.CommandTag, error) { return c.CopyTo(ctx, io.Discard, copyOut) }},
-		{"in", func(c *pgconn.PgConn) (pgconn.CommandTag, error) {
+		{"out", func(c *client) (pgconn.CommandTag, error) { return c.CopyTo(ctx, io.Discard, copyOut) }},
+		{"in", func(c *client) (pgconn.CommandTag, error) {
 			return c.CopyFrom(ctx, bytes.NewReader(data.Bytes()), "COPY copied FROM STDIN")
 		}},
 	} {
-		rates, err := interleave(p.rounds, len(conns), func(i int) (float64, error) {
-			if err := conns[i].Exec(ctx, "TRUNCATE copied").Close(); err != nil {
+		rates, err := interleave(exactly(p.rounds), len(conns), func(i int) (float64, error) {
+			if err := conns[i].do(ctx, "TRUNCATE copied"); err != nil {
 				return 0, err
 			}
 			start := time.Now()
@@ -225,10 +215,7 @@ func (p *passthrough) measureCopy(ctx context.Context, direct, cuboid string) er
 
 func (p *passthrough) measureIdle(ctx context.Context, pid int, cuboidURL string) error {
 	log.Printf("opening %d connections", p.idle)
-	before, err := residentKB(pid)
-	if err != nil {
-		return err
-	}
+	before := anonymousMemory.mebibytes(pid)
 	for range p.idle {
 		conn, err := pgconn.Connect(ctx, cuboidURL)
 		if err != nil {
@@ -239,20 +226,7 @@ func (p *passthrough) measureIdle(ctx context.Context, pid int, cuboidURL string
 			return err
 		}
 	}
-	after, err := residentKB(pid)
-	if err != nil {
-		return err
-	}
 	fmt.Fprintf(p.out, "\n%d connections, each idle after one query, added %s KB each to Cuboid's resident memory.\n",
-		p.idle, figure((after-before)/float64(p.idle)))
+		p.idle, figure(1024*(anonymousMemory.mebibytes(pid)-before)/float64(p.idle)))
 	return nil
-}
-
-// residentKB leaves out mapped files, which are the program and its cubes.
-func residentKB(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	return findNumber(privateHeap, status)
 }

@@ -12,10 +12,13 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/cuboid-db/cuboid/internal/localproxy"
 	"github.com/cuboid-db/cuboid/internal/pglocal"
+)
+
+const (
+	database = "postgres" // of a private server
+	events   = "events"
 )
 
 // A rig owns the processes, connections and files of one run.
@@ -64,24 +67,14 @@ func (r *rig) startCuboid(ctx context.Context, upstreamURL string, flags ...stri
 	return cuboid, err
 }
 
-// connect opens a session, and runs the set-up statements in it.
-func (r *rig) connect(ctx context.Context, databaseURL, setUp string) (*pgconn.PgConn, error) {
-	conn, err := pgconn.Connect(ctx, databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	r.onClose(func() error { return conn.Close(context.WithoutCancel(ctx)) })
-	return conn, conn.Exec(ctx, setUp).Close()
-}
-
 // through returns the URL of the same role and database by way of a local proxy.
-func through(proxy *localproxy.Process, databaseURL string) (string, error) {
+func through(proxy *localproxy.Process, databaseURL string) string {
 	u, err := url.Parse(databaseURL)
-	if err != nil || u.Scheme == "" {
-		return "", errors.New("the database must be given as a postgres:// URL")
+	if err != nil {
+		panic("the URL of the database was not validated")
 	}
-	u.Host, u.RawQuery = proxy.Addr(), ""
-	return u.String(), nil
+	u.Host, u.RawQuery = proxy.Addr(), "sslmode=disable"
+	return u.String()
 }
 
 var processorName = regexp.MustCompile(`model name\s*: (.*)`)
@@ -102,25 +95,22 @@ func (r *rig) leaveCube(ctx context.Context, databaseURL, definition string) err
 	if err != nil {
 		return err
 	}
-	cuboidURL, err := through(builder, databaseURL)
+	c, err := r.connect(ctx, through(builder, databaseURL))
 	if err != nil {
 		return err
 	}
-	conn, err := pgconn.Connect(ctx, cuboidURL)
-	if err != nil {
-		return err
-	}
-	return errors.Join(conn.Exec(ctx, definition).Close(), conn.Close(ctx), builder.Stop())
+	return errors.Join(c.do(ctx, definition), c.hangUp(), builder.Stop())
 }
 
 // undoWith runs statements when the run ends, in a session that an interrupted query cannot have broken.
 func (r *rig) undoWith(ctx context.Context, databaseURL string, statements ...string) error {
-	conn, err := r.connect(ctx, databaseURL, "")
+	ctx = context.WithoutCancel(ctx)
+	c, err := r.connect(ctx, databaseURL)
 	if err != nil {
 		return err
 	}
 	for _, sql := range slices.Backward(statements) {
-		r.onClose(func() error { return conn.Exec(context.WithoutCancel(ctx), sql).Close() })
+		r.onClose(func() error { return c.do(ctx, sql) })
 	}
 	return nil
 }

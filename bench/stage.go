@@ -4,101 +4,183 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log"
-	"regexp"
+	"path/filepath"
 	"strconv"
-	"time"
+	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/spf13/cobra"
-
-	"github.com/cuboid-db/cuboid/internal/workload"
+	"github.com/cuboid-db/cuboid/internal/localproxy"
 )
 
-// sessionSetUp is run on both Postgres sessions, the direct one and the one through Cuboid.
-const sessionSetUp = "SET work_mem = '256MB'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'"
+// scratch is the schema for all that trials create in the database. It is dropped when the run ends.
+const scratch = "cuboid_bench"
 
-// stageFlags choose the data, the queries and the binary.
-type stageFlags struct {
-	rows     int
-	seed     int
-	queries  []string
-	database string
-	binary   string
-}
-
-func (f *stageFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.IntVar(&f.rows, "rows", 0, "rows to generate, or devices for video (default: the workload's full size)")
-	flags.IntVar(&f.seed, "seed", 1, "seed of the generated data")
-	flags.StringSliceVar(&f.queries, "queries", nil, "query `files`, in the workload's folder or by path (default dashboard.sql or report.sql)")
-	flags.StringVar(&f.database, "database", "", "`URL` of a database that holds the workload's tables; the cube is created there, then dropped")
-	flags.StringVar(&f.binary, "cuboid", "", "`path` of the binary to measure (default: built from this checkout)")
-	cmd.MarkFlagsMutuallyExclusive("database", "rows")
-	cmd.MarkFlagsMutuallyExclusive("database", "seed")
-}
-
-// A stage is a workload's tables and cube, with a direct session and one through Cuboid.
+// A stage is what trials share: a workload's tables and cube, Postgres's answers, and a session with each of the two.
 type stage struct {
+	*options
+	*script
+	rig *rig
+	out io.Writer
+
 	databaseURL      string
-	postgres, cuboid *pgconn.PgConn
-	cube             string
-	buildTime        time.Duration
+	tableBytes       float64
+	postgres, cuboid *client
+	oracle           oracle
+	proxy            *localproxy.Process // nil until the first build
+	built            *build              // nil while there is no cube
+
+	notes  []string // for the end of the present trial
+	failed []string // names of queries
 }
 
-var cubeName = regexp.MustCompile(`(?i)\bCREATE\s+(?:OR\s+REPLACE\s+)?CUBE\s+(\S+)`)
+// A build holds the figures of one CREATE CUBE. Memory is in MiB.
+type build struct {
+	seconds, bytes              float64
+	peakAnonymous, peakResident float64
+}
 
-// setStage builds the workload's cube, which is dropped when the run ends.
-func (f *stageFlags) setStage(ctx context.Context, r *rig, files fs.FS, name string) (*stage, error) {
-	definition, err := workload.Cube(files, name)
-	if err != nil {
-		return nil, err
+// play runs trials on a database that holds the workload's tables, and then removes what they made there.
+func (s *stage) play(ctx context.Context, trials ...trial) (err error) {
+	if s.postgres, err = s.rig.connect(ctx, s.databaseURL); err != nil {
+		return err
 	}
-	match := cubeName.FindStringSubmatch(definition)
-	if match == nil {
-		return nil, errors.New("cube.sql holds no CREATE CUBE")
+	s.cuboid, s.oracle = &client{}, oracle{s.postgres, s.checked, map[string]*truth{}}
+	defer func() { err = errors.Join(err, s.strike(context.WithoutCancel(ctx))) }()
+	if err := s.introduce(ctx); err != nil {
+		return err
 	}
-	s := &stage{databaseURL: f.database, cube: match[1]}
-	if s.databaseURL == "" {
-		if s.databaseURL, err = f.load(ctx, r, files, name); err != nil {
-			return nil, err
+	for _, t := range trials {
+		s.printf("\n### %s\n", t.title)
+		if err := errors.Join(t.run(s, ctx), ctx.Err()); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		if len(s.notes) > 0 {
+			s.printf("\nLeft out:\n\n- %s\n", strings.Join(s.notes, "\n- "))
+			s.notes = nil
 		}
 	}
-	if s.postgres, err = r.connect(ctx, s.databaseURL, sessionSetUp); err != nil {
-		return nil, err
+	if len(s.failed) > 0 {
+		return fmt.Errorf("these took another route, or their answers differ: %s", strings.Join(s.failed, ", "))
 	}
-	cuboid, err := r.startCuboid(ctx, s.databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	cuboidURL, err := through(cuboid, s.databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	if s.cuboid, err = r.connect(ctx, cuboidURL, sessionSetUp); err != nil {
-		return nil, err
-	}
-	log.Printf("building the cube %s", s.cube)
-	if _, s.buildTime, err = workload.Run(ctx, s.cuboid, definition); err != nil {
-		return nil, fmt.Errorf("create the cube: %w", err)
-	}
-	return s, r.undoWith(ctx, cuboidURL, "DROP CUBE "+s.cube)
+	return nil
 }
 
-func (f *stageFlags) load(ctx context.Context, r *rig, files fs.FS, name string) (databaseURL string, err error) {
-	if f.rows < 0 {
-		return "", errors.New("--rows must not be negative")
+func (s *stage) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }
+
+const (
+	makeScratch = "DROP SCHEMA IF EXISTS " + scratch + " CASCADE; CREATE SCHEMA " + scratch
+	// prewarm gives Postgres the tables that fit in its buffers, which a scan alone would not leave there.
+	prewarm = `BEGIN; DO $$ BEGIN
+		CREATE EXTENSION IF NOT EXISTS pg_prewarm;
+		PERFORM pg_prewarm(oid) FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'
+			AND pg_relation_size(oid) < pg_size_bytes(current_setting('shared_buffers'));
+		EXCEPTION WHEN insufficient_privilege OR undefined_file OR feature_not_supported THEN NULL;
+		END $$; ROLLBACK`
+	describeDatabase = `
+		SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('shared_buffers'), current_setting('work_mem'),
+		       max(reltuples)::bigint, sum(pg_table_size(oid))
+		FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'`
+)
+
+func (s *stage) introduce(ctx context.Context) error {
+	if err := errors.Join(s.postgres.do(ctx, makeScratch), s.postgres.do(ctx, prewarm)); err != nil {
+		return err
 	}
-	server, err := r.startPostgres(ctx, nil)
+	facts, err := s.postgres.row(ctx, describeDatabase)
 	if err != nil {
-		return "", err
+		return err
 	}
-	vars := map[string]string{"seed": strconv.Itoa(f.seed)}
-	if f.rows > 0 {
-		vars["rows"], vars["devices"] = strconv.Itoa(f.rows), strconv.Itoa(f.rows)
+	if s.tableBytes, err = strconv.ParseFloat(facts[4], 64); err != nil {
+		return errors.New("the database has no tables in the schema public")
 	}
-	log.Printf("loading %s", name)
-	databaseURL = server.URL(database)
-	return databaseURL, workload.Load(ctx, server.Program("psql"), databaseURL, files, name, vars)
+	s.printf("## %s\n\n%s. Postgres %s (shared_buffers=%s, work_mem=%s).\nThe tables take %s MB, and the largest has about %s rows.\n",
+		s.folder, machine(), facts[0], facts[1], facts[2], figure(s.tableBytes/1e6), facts[3])
+	if len(s.checked) > 0 {
+		s.printf("Postgres runs only %s. Of other queries, only the route is checked.\n", strings.Join(s.checked, ", "))
+	}
+	return nil
+}
+
+// strike uses new sessions, since an interrupt may have broken the old ones.
+func (s *stage) strike(ctx context.Context) error {
+	err := s.postgres.redial(ctx)
+	if err == nil {
+		err = s.postgres.do(ctx, "DROP SCHEMA IF EXISTS "+scratch+" CASCADE")
+	}
+	return errors.Join(err, s.dropCube(ctx), s.stopCuboid())
+}
+
+func (s *stage) stopCuboid() error {
+	if s.proxy == nil {
+		return nil
+	}
+	return errors.Join(s.cuboid.hangUp(), s.proxy.Stop())
+}
+
+// restartCuboid starts a new process on the same files, and connects to it.
+func (s *stage) restartCuboid(ctx context.Context) (err error) {
+	if err := s.stopCuboid(); err != nil {
+		return err
+	}
+	if s.proxy, err = s.rig.startCuboid(ctx, s.databaseURL); err != nil {
+		return err
+	}
+	return s.cuboid.dial(ctx, through(s.proxy, s.databaseURL))
+}
+
+func (s *stage) dropCube(ctx context.Context) error {
+	if s.built == nil {
+		return nil
+	}
+	s.built = nil
+	if err := s.cuboid.redial(ctx); err != nil {
+		return err
+	}
+	return s.cuboid.do(ctx, "DROP CUBE "+s.cube.name)
+}
+
+// needCube builds the workload's cube, unless an earlier trial has.
+func (s *stage) needCube(ctx context.Context) error {
+	if s.built != nil {
+		return nil
+	}
+	return s.rebuild(ctx, s.cube)
+}
+
+// rebuild replaces the cube. It does so in a new process, which has nothing in its caches or on its heap.
+func (s *stage) rebuild(ctx context.Context, d definition) error {
+	if err := s.dropCube(ctx); err != nil {
+		return err
+	}
+	if err := s.restartCuboid(ctx); err != nil {
+		return err
+	}
+	log.Printf("building the cube %s", d.name)
+	peak := watchMemory(s.proxy.PID())
+	seconds, err := stopwatch(func() error { return s.cuboid.do(ctx, "CREATE "+d.String()) })
+	b := &build{seconds: seconds, peakAnonymous: peak(), peakResident: peakMemory.mebibytes(s.proxy.PID())}
+	if err != nil {
+		return fmt.Errorf("create the cube: %w", err)
+	}
+	s.built = b
+	b.bytes, err = s.cubeBytes()
+	return err
+}
+
+func (s *stage) cubeBytes() (size float64, err error) {
+	err = filepath.WalkDir(localproxy.DataDir(s.rig.dir), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var info fs.FileInfo
+			if info, err = entry.Info(); err == nil {
+				size += float64(info.Size())
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) { // Cuboid has replaced it meanwhile
+			return nil
+		}
+		return err
+	})
+	return size, err
 }

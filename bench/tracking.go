@@ -8,9 +8,7 @@ import (
 	"io"
 	"log"
 	"strconv"
-	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
 
 	"github.com/cuboid-db/cuboid/internal/workload"
@@ -46,7 +44,7 @@ The proxy is stopped, so that only the triggers count. Set TMPDIR to a folder on
 	flags.IntVar(&f.rows, "rows", 300_000, "rows in the table at first, and in each COPY")
 	flags.IntVar(&f.inserts, "inserts", 2000, "single-row inserts in each round")
 	flags.IntVar(&f.rounds, "rounds", 15, "measurements of each figure")
-	flags.StringVar(&f.binary, "cuboid", "", "`path` of the binary to measure (default: built from this checkout)")
+	registerBinary(cmd, &f.binary)
 	return cmd
 }
 
@@ -59,7 +57,7 @@ func (f trackingFlags) run(ctx context.Context, r *rig, out io.Writer) error {
 	if _, err := conns[0].CopyTo(ctx, &data, "COPY events TO STDOUT"); err != nil {
 		return err
 	}
-	newest, _, err := workload.Run(ctx, conns[0], fmt.Sprint("SELECT * FROM events ORDER BY event_id DESC LIMIT ", f.inserts))
+	newest, _, err := workload.Run(ctx, conns[0].PgConn, fmt.Sprint("SELECT * FROM events ORDER BY event_id DESC LIMIT ", f.inserts))
 	if err != nil {
 		return err
 	}
@@ -68,22 +66,21 @@ func (f trackingFlags) run(ctx context.Context, r *rig, out io.Writer) error {
 	for _, w := range []struct {
 		name  string
 		rows  int
-		write func(*pgconn.PgConn) error
+		write func(*client) error
 	}{
-		{"single-row `INSERT`, prepared", len(newest.Rows), func(conn *pgconn.PgConn) error { return insertEach(ctx, conn, newest.Rows) }},
-		{"`COPY`", f.rows, func(conn *pgconn.PgConn) error {
+		{"single-row `INSERT`, prepared", len(newest.Rows), func(conn *client) error { return insertEach(ctx, conn, newest.Rows) }},
+		{"`COPY`", f.rows, func(conn *client) error {
 			_, err := conn.CopyFrom(ctx, bytes.NewReader(data.Bytes()), "COPY events FROM STDIN")
 			return err
 		}},
 	} {
 		log.Printf("running %s", w.name)
-		times, err := interleave(f.rounds, len(conns), func(i int) (float64, error) {
-			if err := conns[i].Exec(ctx, "CHECKPOINT").Close(); err != nil { // so that neither pays for the other's pages
+		times, err := interleave(exactly(f.rounds), len(conns), func(i int) (float64, error) {
+			if err := conns[i].do(ctx, "CHECKPOINT"); err != nil { // so that neither pays for the other's pages
 				return 0, err
 			}
-			start := time.Now()
-			err := w.write(conns[i])
-			return 1000 * milliseconds(time.Since(start)) / float64(w.rows), err
+			seconds, err := stopwatch(func() error { return w.write(conns[i]) })
+			return 1e6 * seconds / float64(w.rows), err
 		})
 		if err != nil {
 			return err
@@ -91,7 +88,7 @@ func (f trackingFlags) run(ctx context.Context, r *rig, out io.Writer) error {
 		t.add(w.name, append(times, 100*(times[1]/times[0]-1))...)
 	}
 
-	logged, _, err := workload.Run(ctx, conns[1], "SELECT count(*) FROM cuboid.changes HAVING count(*) > 0")
+	logged, _, err := workload.Run(ctx, conns[1].PgConn, "SELECT count(*) FROM cuboid.changes HAVING count(*) > 0")
 	if err != nil {
 		return err
 	}
@@ -105,7 +102,7 @@ func (f trackingFlags) run(ctx context.Context, r *rig, out io.Writer) error {
 }
 
 // setUp returns sessions on two databases with the same events: first the one without a cube, then the one with.
-func (f trackingFlags) setUp(ctx context.Context, r *rig) ([]*pgconn.PgConn, error) {
+func (f trackingFlags) setUp(ctx context.Context, r *rig) ([]*client, error) {
 	const tracked = "tracked"
 	// Autovacuum would work on one table during the other's turn.
 	server, err := r.startPostgres(ctx, map[string]string{"fsync": "on", "synchronous_commit": "on", "full_page_writes": "on", "autovacuum": "off"})
@@ -117,7 +114,10 @@ func (f trackingFlags) setUp(ctx context.Context, r *rig) ([]*pgconn.PgConn, err
 	if err != nil {
 		return nil, err
 	}
-	without, err := r.connect(ctx, server.URL(database), "CREATE DATABASE "+tracked+" TEMPLATE "+database)
+	without, err := r.connect(ctx, server.URL(database))
+	if err == nil {
+		err = without.do(ctx, "CREATE DATABASE "+tracked+" TEMPLATE "+database)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,12 +128,12 @@ func (f trackingFlags) setUp(ctx context.Context, r *rig) ([]*pgconn.PgConn, err
 	if err := r.leaveCube(ctx, server.URL(tracked), definition); err != nil {
 		return nil, err
 	}
-	with, err := r.connect(ctx, server.URL(tracked), "")
-	return []*pgconn.PgConn{without, with}, err
+	with, err := r.connect(ctx, server.URL(tracked))
+	return []*client{without, with}, err
 }
 
 // insertEach commits each row by itself.
-func insertEach(ctx context.Context, conn *pgconn.PgConn, rows [][][]byte) error {
+func insertEach(ctx context.Context, conn *client, rows [][][]byte) error {
 	if _, err := conn.Prepare(ctx, "", insertEvent, nil); err != nil {
 		return err
 	}
