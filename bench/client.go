@@ -120,6 +120,10 @@ func (c *client) exchange(messages ...pgproto3.FrontendMessage) (got transcript,
 			return nil, 0, err
 		}
 	}
+	// After a slow write of its own, the driver is still reading, and would take the reply.
+	if err := c.SyncConn(context.Background()); err != nil {
+		return nil, 0, err
+	}
 	start := time.Now()
 	if _, err = c.Conn().Write(request); err == nil {
 		err = c.readUntilReady()

@@ -37,19 +37,19 @@ func (f *field) enterDuckDB(ctx context.Context) error {
 	}
 	defer conn.Close()
 
-	setUp := duckSetUp
+	setUp := []byte(duckSetUp)
 	for _, r := range relations {
 		if r.query != "" {
-			setUp += fmt.Sprintf("CREATE VIEW %s AS %s", r.name, r.query)
+			setUp = fmt.Appendf(setUp, "CREATE VIEW %s AS %s", r.name, r.query)
 			continue
 		}
 		// The last statement brings the compressed table into memory.
-		setUp += fmt.Sprintf(`CREATE TABLE %[1]s (%s);
+		setUp = fmt.Appendf(setUp, `CREATE TABLE %[1]s (%s);
 			COPY %[1]s FROM %[3]s (FORMAT csv, HEADER false, AUTO_DETECT false, ALLOW_QUOTED_NULLS false);
 			CHECKPOINT; SELECT max(hash(COLUMNS(*))) FROM %[1]s;`, r.name, r.columns, quoted(f.csvFile(r)))
 	}
 	var version string
-	_, err = conn.ExecContext(ctx, setUp)
+	_, err = conn.ExecContext(ctx, string(setUp))
 	if err := errors.Join(err, conn.QueryRowContext(ctx, "SELECT version()").Scan(&version)); err != nil {
 		return err
 	}

@@ -107,14 +107,15 @@ func (f *field) enterRoaring(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.do(ctx, "SET jit = off; SET search_path = "+scratch+", public; CREATE EXTENSION IF NOT EXISTS roaringbitmap"); err != nil {
+	// The transaction is never committed, since the extension's casts would make the cube stale.
+	if err := c.do(ctx, "BEGIN; SET jit = off; SET search_path = "+scratch+", public; CREATE EXTENSION IF NOT EXISTS roaringbitmap"); err != nil {
 		return err
 	}
 	err = f.timeDesigns(ctx, designs, c.do, func(_ context.Context, sql string) (reply, time.Duration, error) {
 		got, elapsed, err := c.exchange(&pgproto3.Query{String: sql})
 		return bareRows(got), elapsed, err
 	})
-	return errors.Join(err, c.do(ctx, makeScratch), c.hangUp())
+	return errors.Join(err, c.do(ctx, "ROLLBACK"), c.hangUp())
 }
 
 // A relation is a table with its columns, or a view with its query.
