@@ -194,7 +194,14 @@ func (a *arena) release() {
 	for _, start := range a.mapped.of(a) {
 		a.give(start, 0)
 	}
-	a.mapped.rest()
+	a.mapped.rest(false)
+}
+
+// trim returns to the system what has been freed. Pages that were just in use are the cheapest to write a file to.
+func (a *arena) trim() {
+	if a != nil && a.mapped != nil {
+		a.mapped.rest(true)
+	}
 }
 
 // keepBlobs makes blobs outlive the sibling in which they were made. It takes over the large ones, and copies the rest.

@@ -97,6 +97,19 @@ func (b *Builder) fail(err error) error {
 // once its trailer is written. Any goroutine may call it.
 func (b *Builder) Rows() int64 { return b.rows.Load() }
 
+// Partitions returns how many of those rows have each value of the partition dimension, with "" for NULL. No stream
+// may be being written.
+func (b *Builder) Partitions() map[string]int64 {
+	rows := map[string]int64{}
+	if l := b.loader; l.schema.Partition >= 0 {
+		values := l.fields[l.schema.Partition].values
+		for code, n := range l.partitionRows.values[:values.len()] {
+			rows[string(values.value(code))] += n
+		}
+	}
+	return rows
+}
+
 // Finish makes the new ids durable, computes the cuboids and publishes them at path, by way of path + ".tmp".
 // It calls o.Rank and o.Progress on the caller's goroutine.
 func (b *Builder) Finish(ctx context.Context, path string, o FinishOptions) error {
@@ -131,6 +144,7 @@ func (l *loader) finish(ctx context.Context, path string, o FinishOptions, usual
 	if err := d.arrange(ctx, mem, b, o.Progress); err != nil {
 		return err
 	}
+	mem.trim()
 	return publish(ctx, path, d)
 }
 

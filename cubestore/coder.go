@@ -7,18 +7,21 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // A coder gives byte strings, and NULL, dense codes in the order in which it first sees them.
 type coder struct {
-	mem    *arena
-	seed   maphash.Seed
-	slots  []slot // open addressing, at most three quarters full
-	shift  uint8
-	data   []byte
-	starts []int // value i is data[starts[i]:starts[i+1]]
+	mem   *arena
+	seed  maphash.Seed
+	slots []slot // open addressing, at most three quarters full
+	shift uint8
+	data  []byte // the values, end to end
+	count int
+	// While all the values have one width, they need no offsets.
+	width  int
+	starts []int
 	null   int32 // the code of NULL, or -1
-	warmed uint64
 }
 
 // A slot holds a short value itself, and the hash of a longer one.
@@ -41,7 +44,7 @@ const (
 var inlineMasks = [inlineSize + 1]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
 
 func newCoder(mem *arena) *coder {
-	c := &coder{mem: mem, seed: maphash.MakeSeed(), data: []byte{}, starts: alloc[int](mem, 1), null: -1}
+	c := &coder{mem: mem, seed: maphash.MakeSeed(), data: []byte{}, null: -1}
 	c.resize(16)
 	return c
 }
@@ -60,13 +63,23 @@ func (c *coder) freeze() {
 	c.slots = nil
 }
 
-func (c *coder) len() int { return len(c.starts) - 1 }
+func (c *coder) len() int { return c.count }
+
+func (c *coder) start(code int) int {
+	if c.starts == nil {
+		return code * c.width
+	}
+	return c.starts[code]
+}
+
+func (c *coder) size(code int) int { return c.start(code+1) - c.start(code) }
 
 func (c *coder) value(code int) []byte {
 	if code == int(c.null) {
 		return nil
 	}
-	return c.data[c.starts[code]:c.starts[code+1]:c.starts[code+1]]
+	end := c.start(code + 1)
+	return c.data[c.start(code):end:end]
 }
 
 // encode sets codes[i] to the code of value i.
@@ -146,35 +159,53 @@ func inlineKey(v []byte) uint64 {
 
 func home(key uint64, shift uint8) int { return int((key ^ key>>32) * spread >> (shift & 63)) }
 
-// warm loads what looking up the keys will read: slots, then offsets, then values. The loads of each round do
-// not wait for each other, so their cache misses overlap.
+// warm starts to load what looking up the keys will read: slots, and then the values that those do not hold.
 func (c *coder) warm(keys []uint64, spans []span) {
-	var sum uint64
-	slots, shift, last := c.slots, c.shift, len(c.slots)-1
-	for _, key := range keys {
-		at := home(key, shift)
-		sum += slots[at].key + slots[(at+2)&last].key
-	}
 	var scratch [lookupGroup]int
-	long := scratch[:0]
+	slots, shift, homes, longest := c.slots, c.shift, scratch[:len(keys)], int32(0)
 	for i, key := range keys {
-		if spans[i].size <= inlineSize {
-			continue
+		homes[i], longest = home(key, shift), max(longest, spans[i].size)
+	}
+	prefetch(slots, homes)
+	if prefetch(slots[2:], homes); longest <= inlineSize {
+		return
+	}
+	long := scratch[:0]
+	for i, at := range homes {
+		for slots[at].key != keys[i] && slots[at].code != 0 {
+			at = (at + 1) & (len(slots) - 1)
 		}
-		for at := home(key, shift); slots[at].code != 0; at = (at + 1) & last {
-			if s := &slots[at]; s.key == key && s.size > inlineSize {
-				long = append(long, int(s.code-1))
-				break
-			}
+		if slots[at].size > inlineSize {
+			long = append(long, int(slots[at].code-1))
 		}
 	}
-	for i, code := range long {
-		long[i] = c.starts[code]
+	c.warmValues(long)
+}
+
+// warmValues uses up some codes.
+func (c *coder) warmValues(codes []int) {
+	if c.starts != nil {
+		prefetch(c.starts, codes)
 	}
-	for _, start := range long {
-		sum += uint64(c.data[start]) + uint64(c.data[min(start+31, len(c.data)-1)])
+	for i, code := range codes {
+		codes[i] = c.start(code)
 	}
-	c.warmed = sum // keeps the loads from being optimised away
+	prefetch(c.data, codes)
+}
+
+// appendValues appends some values, end to end.
+func (c *coder) appendValues(dst []byte, codes []int32) []byte {
+	var scratch [lookupGroup]int
+	for group := range slices.Chunk(codes, lookupGroup) {
+		for i, code := range group {
+			scratch[i] = int(code)
+		}
+		c.warmValues(scratch[:len(group)])
+		for _, code := range group {
+			dst = append(dst, c.value(int(code))...)
+		}
+	}
+	return dst
 }
 
 func (c *coder) code(key uint64, data []byte, v span) int32 {
@@ -187,16 +218,27 @@ func (c *coder) code(key uint64, data []byte, v span) int32 {
 			return s.code - 1
 		}
 		if s.key == key && s.size == v.size &&
-			(v.size <= inlineSize || bytes.Equal(c.data[c.starts[s.code-1]:][:v.size], data[v.start:][:v.size])) {
+			(v.size <= inlineSize || bytes.Equal(c.data[c.start(int(s.code-1)):][:v.size], data[v.start:][:v.size])) {
 			return s.code - 1
 		}
 	}
 }
 
 func (c *coder) add(v []byte) int32 {
-	c.data = append(grow(c.mem, c.data, len(v)), v...)
-	c.starts = append(grow(c.mem, c.starts, 1), len(c.data))
-	return int32(c.len() - 1)
+	if c.count == 0 {
+		c.width = len(v)
+	}
+	if c.starts == nil && len(v) != c.width {
+		c.starts = alloc[int](c.mem, c.count+1)
+		for code := range c.starts {
+			c.starts[code] = code * c.width
+		}
+	}
+	if c.data = append(grow(c.mem, c.data, len(v)), v...); c.starts != nil {
+		c.starts = append(grow(c.mem, c.starts, 1), len(c.data))
+	}
+	c.count++
+	return int32(c.count - 1)
 }
 
 func (c *coder) resize(n int) {

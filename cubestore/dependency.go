@@ -10,10 +10,13 @@ type proof struct {
 }
 
 func (p *proof) see(keys []int32, value int32) {
+	var conflicts int
 	for _, key := range keys {
-		p.broken = p.broken || p.values[key] != value+1 && p.values[key] != 0
-		p.values[key] = value + 1
+		seen := &p.values[key]
+		conflicts |= bit(*seen != value+1) & bit(*seen != 0)
+		*seen = value + 1
 	}
+	p.broken = p.broken || conflicts != 0
 }
 
 // dependents returns those of dims that have a single value among all the base's cells that hold any one key.

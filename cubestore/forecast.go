@@ -84,10 +84,7 @@ func (f *forecast) surveyRows() {
 		histories, space.Size = append(histories, h), int(min(h.ids, math.MaxInt32))
 		f.spaces, f.pairs = append(f.spaces, space), append(f.pairs, h.pairs(allDims(len(f.Dimensions))))
 		if size := float64(len(values.data)) / float64(max(values.len(), 1)); !space.Private {
-			if size <= inlineSize {
-				size = 0
-			}
-			f.index += h.ids * (1.5*idSlotSize + placeSize + size)
+			f.index += h.ids * (1.5*idSlotSize + size)
 		}
 	}
 	f.sets = func(space int, dims DimSet) (ids, sparse, words float64) {

@@ -58,6 +58,9 @@ func (in *intake) addGroups(b *batch) (rows, bytes int64, err error) {
 		for i, cell := range in.cellOf {
 			in.counts.add(cell, weights[i])
 		}
+		for i, code := range in.partitionCodes() {
+			in.partitionRows.add(code, weights[i])
+		}
 	})
 	for i, m := range in.partials {
 		f := &in.fields[m.Field]

@@ -54,8 +54,13 @@ func (s *sealer) sealSpace(ctx context.Context, index int, known layers) (err er
 
 // sortIDs returns ids in order and without repeats, either in place or in scratch, which has room for as many.
 func sortIDs(ids, scratch []int32) []int32 {
-	if len(ids) < 48 {
-		slices.Sort(ids)
+	if len(ids) <= 32 {
+		for end, id := range ids { // an insertion sort with no branch on the values
+			for i := end; i > 0; i-- {
+				ids[i] = max(ids[i-1], min(ids[i], id))
+			}
+			ids[0] = min(ids[0], id)
+		}
 		return slices.Compact(ids)
 	}
 	var differing int32
@@ -115,7 +120,7 @@ func (s *sealer) equate(field int) (codes cellKeys, values *coder) {
 	f := &s.fields[field]
 	codes = cellKeys{f.pairs.settled, f.values.len()}
 	f.pairs = nil
-	if f.values.freeze(); f.typ.equalByBytes() {
+	if f.typ.equalByBytes() {
 		return codes, f.values
 	}
 	equal := alloc[int32](s.mem, codes.limit)

@@ -3,146 +3,147 @@ package cubestore
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 )
 
-// An idTable is a stored hash table from some values of a field to their ids, and back.
+// An idTable is some values of a field in the order of their ids, and a hash table to find them by.
 type idTable struct {
-	Field  int    `json:"field"`
-	First  int    `json:"first"` // id; the others follow it
-	Len    int    `json:"len"`
-	Seed   uint64 `json:"seed"`
-	Slots  blob   `json:"slots"`  // open addressing, two thirds full
-	Data   blob   `json:"data"`   // the values that do not fit in a slot
-	Places blob   `json:"places"` // the slot of each id
+	Field int `json:"field"`
+	First int `json:"first"` // id; the others follow it
+	Len   int `json:"len"`
+	// Value i starts at i*Stride + Starts[i] of Data, so values of one length need no offsets.
+	Stride int    `json:"stride"`
+	Starts column `json:"starts"`
+	Data   blob   `json:"data"`
+	// Slots use open addressing. Each holds a value's index plus one, and in the bits to spare, some of its hash.
+	Seed  uint64 `json:"seed"`
+	Slots blob   `json:"slots"`
 }
 
-// A stored slot is an 8-byte key, the value's size, and its id plus one. The key is a short value itself, or
-// else the low bits of the value's hash above its offset.
-const (
-	idSlotSize = 16
-	offsetBits = 40
-	placeSize  = 4
-)
-
-type idSlot []byte
-
-func (s idSlot) key() uint64 { return binary.LittleEndian.Uint64(s) }
-func (s idSlot) size() int   { return int(binary.LittleEndian.Uint32(s[8:])) }
-func (s idSlot) id() int32   { return int32(binary.LittleEndian.Uint32(s[12:])) - 1 }
-
-// newIDTable makes room for n values, of which the long ones take so many bytes.
-func newIDTable(mem *arena, field, first, n, longBytes int) idTable {
-	return idTable{
-		Field:  field,
-		First:  first,
-		Seed:   rand.Uint64(),
-		Slots:  blob{bytes: alloc[byte](mem, idSlotSize*slotsFor(n))},
-		Data:   blob{bytes: alloc[byte](mem, longBytes)[:0]},
-		Places: blob{bytes: alloc[byte](mem, placeSize*n)},
-	}
-}
+const idSlotSize = 4
 
 func slotsFor(n int) int { return n + n/2 + 1 }
 
-func (t *idTable) slots() int        { return len(t.Slots.bytes) / idSlotSize }
-func (t *idTable) slot(i int) idSlot { return t.Slots.bytes[i*idSlotSize:][:idSlotSize] }
-
-func (t *idTable) value(s idSlot) []byte {
-	if s.size() <= inlineSize {
-		return s[:s.size()]
+// newIDTable returns the table of n distinct values, given their sizes and a way to copy them all.
+func newIDTable(mem *arena, n int, size func(i int) int, appendValues func(data []byte) []byte) idTable {
+	t := idTable{Len: n, Seed: rand.Uint64(), Stride: math.MaxInt32}
+	starts := alloc[int64](mem, n+1)
+	defer free(mem, starts)
+	for i := range n {
+		size := size(i)
+		starts[i+1], t.Stride = starts[i]+int64(size), min(t.Stride, size)
 	}
-	return t.Data.bytes[s.key()&(1<<offsetBits-1):][:s.size()]
+	t.Data.bytes = appendValues(alloc[byte](mem, int(starts[n]))[:0])
+	for i := range starts {
+		starts[i] -= int64(i) * int64(t.Stride)
+	}
+	t.Starts, t.Slots.bytes = packColumn(mem, starts), alloc[byte](mem, idSlotSize*slotsFor(n))
+	t.index()
+	return t
 }
 
-func (t *idTable) slotOf(id int) idSlot {
-	return t.slot(int(binary.LittleEndian.Uint32(t.Places.bytes[placeSize*(id-t.First):])))
+// index fills the slots. No two values may be the same.
+func (t *idTable) index() {
+	var g probeGroup
+	for lo := 0; lo < t.Len; lo += lookupGroup {
+		for g.len = 0; g.len < min(lookupGroup, t.Len-lo); {
+			g.add(t.value(lo+g.len), 0)
+		}
+		g.start(t)
+		for i, at := range g.places[:g.len] {
+			for t.slot(at) != 0 {
+				at = t.next(at)
+			}
+			binary.LittleEndian.PutUint32(t.Slots.bytes[idSlotSize*at:], g.tags[i]|uint32(lo+i+1))
+		}
+	}
+}
+
+func (t *idTable) valid() bool {
+	return min(t.First, t.Len, t.Stride) >= 0 && t.Len < math.MaxInt32-t.First && t.slots() == slotsFor(t.Len) && t.Starts.valid(t.Len+1) &&
+		t.start(0) == 0 && t.start(t.Len) == len(t.Data.bytes)
+}
+
+func (t *idTable) start(i int) int    { return i*t.Stride + int(t.Starts.at(i)) }
+func (t *idTable) value(i int) []byte { return t.Data.bytes[t.start(i):t.start(i+1)] }
+
+func (t *idTable) slots() int { return len(t.Slots.bytes) / idSlotSize }
+func (t *idTable) slot(at int) uint32 {
+	return binary.LittleEndian.Uint32(t.Slots.bytes[idSlotSize*at:])
+}
+func (t *idTable) tagMask() uint32 { return math.MaxUint32 << bits.Len(uint(t.Len)) }
+
+func (t *idTable) next(at int) int {
+	if at+1 == t.slots() {
+		return 0
+	}
+	return at + 1
+}
+
+// warm starts to load some values, and leaves their offsets in place of their indexes.
+func (t *idTable) warm(indexes []int) {
+	for i, index := range indexes {
+		indexes[i] = t.start(index)
+	}
+	prefetch(t.Data.bytes, indexes)
 }
 
 // copyValues fills in the values of those ids that are among the n from start on, where the table's own begin.
 func (t *idTable) copyValues(dst *fieldValues, ids []int32, start, n int) {
-	var slots [lookupGroup]idSlot
-	var sizes [lookupGroup]int
+	var scratch [lookupGroup]int
+	own := func(id int32) bool { return int(id) >= start && int(id) < start+n }
 	for lo := 0; lo < len(ids); lo += lookupGroup {
-		group := ids[lo:min(len(ids), lo+lookupGroup)]
-		// Reading all the sizes first lets the cache misses overlap.
-		for i, id := range group {
-			if sizes[i] = -1; int(id) >= start && int(id) < start+n {
-				slots[i] = t.slotOf(t.First + int(id) - start)
-				sizes[i] = slots[i].size()
+		group, indexes := ids[lo:min(len(ids), lo+lookupGroup)], scratch[:0]
+		for _, id := range group {
+			if own(id) {
+				indexes = append(indexes, int(id)-start)
 			}
 		}
-		for i := range group {
-			if sizes[i] >= 0 {
-				dst.set(lo+i, t.value(slots[i]))
+		t.warm(indexes)
+		for i, id := range group {
+			if own(id) {
+				dst.set(lo+i, t.value(int(id)-start))
 			}
 		}
 	}
 }
 
-// A probe is the search for one value.
-type probe struct {
-	key uint64 // as in its slot, but without an offset
-	at  int    // the next slot to try
-}
-
-// probe hashes a value. Unlike maphash, it gives the same result in every process.
-func (t *idTable) probe(v []byte) (p probe) {
+// hash gives the same result in every process, unlike maphash.
+func (t *idTable) hash(v []byte) uint64 {
 	fold := func(x uint64) uint64 {
 		hi, lo := bits.Mul64(x, spread)
 		return hi ^ lo
 	}
 	h := t.Seed + uint64(len(v))
 	if len(v) <= inlineSize {
-		p.key = inlineKey(v)
-		h = fold(fold(h ^ p.key))
-	} else {
-		for rest := v; len(rest) > 8; rest = rest[8:] {
-			h = fold(h ^ binary.LittleEndian.Uint64(rest))
-		}
-		h = fold(fold(h ^ binary.LittleEndian.Uint64(v[len(v)-8:])))
-		p.key = h << offsetBits
+		return fold(fold(h ^ inlineKey(v)))
 	}
-	at, _ := bits.Mul64(h, uint64(t.slots()))
-	p.at = int(at)
-	return p
+	for rest := v; len(rest) > 8; rest = rest[8:] {
+		h = fold(h ^ binary.LittleEndian.Uint64(rest))
+	}
+	return fold(fold(h ^ binary.LittleEndian.Uint64(v[len(v)-8:])))
 }
 
-// seek moves the probe to the next slot that is empty or may hold its value.
-func (t *idTable) seek(p *probe, size int) idSlot {
-	mask := ^uint64(0)
-	if size > inlineSize {
-		mask <<= offsetBits
-	}
+// seek returns the first slot from one on that is empty or has a tag, and the index that it holds, or -1.
+func (t *idTable) seek(at int, tag, mask uint32) (place, index int) {
 	for range t.slots() {
-		if p.at == t.slots() {
-			p.at = 0
+		if s := t.slot(at); s&mask == tag || s == 0 {
+			return at, int(s&^mask) - 1
 		}
-		if s := t.slot(p.at); s.id() < 0 || s.key()&mask == p.key && s.size() == size {
-			return s
-		}
-		p.at++
+		at = t.next(at)
 	}
 	panic("an id table has no empty slot")
 }
 
-// locate moves the probe to the slot that holds v, or else to the empty one where it belongs.
-func (t *idTable) locate(p *probe, v []byte) idSlot {
-	for ; ; p.at++ {
-		if s := t.seek(p, len(v)); s.id() < 0 || len(v) <= inlineSize || bytes.Equal(t.value(s), v) {
-			return s
-		}
-	}
-}
-
 // A probeGroup is some values that are looked up together, so that their cache misses overlap.
 type probeGroup struct {
-	len     int
-	values  [lookupGroup][]byte
-	ids     [lookupGroup]int32
-	probes  [lookupGroup]probe
-	touched byte // keeps loads from being optimised away
+	len    int
+	values [lookupGroup][]byte
+	ids    [lookupGroup]int32
+	tags   [lookupGroup]uint32
+	places [lookupGroup]int // the next slot to try
 }
 
 func (g *probeGroup) add(v []byte, id int32) (full bool) {
@@ -152,50 +153,36 @@ func (g *probeGroup) add(v []byte, id int32) (full bool) {
 }
 
 func (g *probeGroup) start(t *idTable) {
+	var offsets [lookupGroup]int
+	mask := t.tagMask()
 	for i, v := range g.values[:g.len] {
-		g.probes[i] = t.probe(v)
+		h := t.hash(v)
+		at, _ := bits.Mul64(h, uint64(t.slots()))
+		g.tags[i], g.places[i], offsets[i] = uint32(h)&mask, int(at), idSlotSize*int(at)
 	}
-	var touched byte
-	for _, p := range g.probes[:g.len] {
-		touched += t.Slots.bytes[p.at*idSlotSize] + t.Slots.bytes[min((p.at+3)*idSlotSize, len(t.Slots.bytes)-1)]
-	}
-	g.touched += touched
+	prefetch(t.Slots.bytes, offsets[:g.len])
 }
 
-// insert empties the group into a table that has room for its values, and none of them.
-func (g *probeGroup) insert(t *idTable) {
-	g.start(t)
-	for i, v := range g.values[:g.len] {
-		s, key := t.locate(&g.probes[i], v), g.probes[i].key
-		if len(v) > inlineSize {
-			key |= uint64(len(t.Data.bytes))
-			t.Data.bytes = append(t.Data.bytes, v...)
-		}
-		binary.LittleEndian.PutUint64(s, key)
-		binary.LittleEndian.PutUint64(s[8:], uint64(g.ids[i]+1)<<32|uint64(len(v)))
-		binary.LittleEndian.PutUint32(t.Places.bytes[placeSize*(int(g.ids[i])-t.First):], uint32(g.probes[i].at))
-	}
-	t.Len, g.len = t.Len+g.len, 0
-}
-
-// find empties the group, whose ids are indexes of dst, and sets each of those to its value's id or -1.
+// find empties the group, whose ids are indexes of dst, and sets those of the values that it finds to their ids.
 func (g *probeGroup) find(t *idTable, dst []int32) {
 	g.start(t)
-	if len(t.Data.bytes) > 0 {
-		var candidates [lookupGroup][]byte
-		for i, v := range g.values[:g.len] {
-			candidates[i] = t.value(t.seek(&g.probes[i], len(v)))
-		}
-		var touched byte
-		for _, v := range candidates[:g.len] {
-			if len(v) > 0 {
-				touched += v[0] + v[len(v)-1]
+	var candidates, offsets [lookupGroup]int
+	mask := t.tagMask()
+	for i := range g.len {
+		g.places[i], candidates[i] = t.seek(g.places[i], g.tags[i], mask)
+		offsets[i] = max(candidates[i], 0)
+	}
+	t.warm(offsets[:g.len])
+	for i, v := range g.values[:g.len] {
+		at, index := g.places[i], candidates[i]
+		for tries := t.Len; index >= 0 && !bytes.Equal(t.value(index), v); tries-- {
+			if at, index = t.seek(t.next(at), g.tags[i], mask); tries == 0 {
+				panic("an id table has no empty slot")
 			}
 		}
-		g.touched += touched
-	}
-	for i, v := range g.values[:g.len] {
-		dst[g.ids[i]] = t.locate(&g.probes[i], v).id()
+		if index >= 0 {
+			dst[g.ids[i]] = int32(t.First + index)
+		}
 	}
 	g.len = 0
 }

@@ -46,7 +46,12 @@ func (in *intake) add(b *batch) (err error) {
 		in.observe(b)
 	}
 	in.place(b)
-	holding(&in.mu, func() { in.counts.count(in.cellOf, in.limit) })
+	holding(&in.mu, func() {
+		in.counts.count(in.cellOf, in.limit)
+		for _, code := range in.partitionCodes() {
+			in.partitionRows.add(code, 1)
+		}
+	})
 	for i, field := range in.given {
 		f := &in.fields[field]
 		if f.nulls == nil {
@@ -62,6 +67,14 @@ func (in *intake) add(b *batch) (err error) {
 		}
 	}
 	return nil
+}
+
+// partitionCodes returns those of the batch's rows, if a build has any.
+func (in *intake) partitionCodes() []int32 {
+	if in.purpose != forBuild || in.schema.Partition < 0 {
+		return nil
+	}
+	return in.codes[in.schema.Partition][:len(in.cellOf)]
 }
 
 // place finds the cells of a batch's rows.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"math"
 	"slices"
 )
 
@@ -28,16 +27,13 @@ func (l *layer) magic() string { return layerMagic }
 func (l *layer) blobs() []*blob {
 	all := []*blob{&l.Stamps}
 	for i := range l.Tables {
-		all = append(all, &l.Tables[i].Slots, &l.Tables[i].Data, &l.Tables[i].Places)
+		all = append(all, &l.Tables[i].Starts.Data, &l.Tables[i].Data, &l.Tables[i].Slots)
 	}
 	return all
 }
 
 func (l *layer) validate() error {
-	malformed := func(t idTable) bool {
-		return min(t.First, t.Len) < 0 || t.Len > math.MaxInt32-t.First || t.slots() != slotsFor(t.Len) || len(t.Places.bytes) != placeSize*t.Len
-	}
-	if l.appends() == 0 || slices.ContainsFunc(l.Tables, malformed) {
+	if l.appends() == 0 || slices.ContainsFunc(l.Tables, func(t idTable) bool { return !t.valid() }) {
 		return errors.New("the layer is malformed")
 	}
 	l.Stamps.bytes = slices.Clone(l.Stamps.bytes) // so that reading a mark cannot fault
@@ -119,33 +115,25 @@ func (ls layers) combine(ctx context.Context, mem *arena, after mark, stamp uint
 
 // table returns a table of the addition and of all that the older ones hold.
 func (a addition) table(mem *arena, older []*idTable) idTable {
-	n, longBytes := len(a.codes), 0
-	for _, code := range a.codes {
-		if size := len(a.values.value(int(code))); size > inlineSize {
-			longBytes += size
-		}
+	first, n := a.first, 0
+	for _, old := range slices.Backward(older) {
+		first, n = old.First, n+old.Len
 	}
-	for _, old := range older {
-		n, longBytes = n+old.Len, longBytes+len(old.Data.bytes)
-	}
-	first := a.first
-	if len(older) > 0 {
-		first = older[0].First
-	}
-	t := newIDTable(mem, a.field, first, n, longBytes)
-	var g probeGroup
-	for _, old := range older {
-		for i := range old.slots() {
-			if s := old.slot(i); s.id() >= 0 && g.add(old.value(s), s.id()) {
-				g.insert(&t)
+	size := func(i int) int {
+		for _, old := range older {
+			if i < old.Len {
+				return len(old.value(i))
 			}
+			i -= old.Len
 		}
+		return a.values.size(int(a.codes[i]))
 	}
-	for i, code := range a.codes {
-		if g.add(a.values.value(int(code)), int32(a.first+i)) {
-			g.insert(&t)
+	t := newIDTable(mem, n+len(a.codes), size, func(data []byte) []byte {
+		for _, old := range older {
+			data = append(data, old.Data.bytes...)
 		}
-	}
-	g.insert(&t)
+		return a.values.appendValues(data, a.codes)
+	})
+	t.Field, t.First = a.field, first
 	return t
 }

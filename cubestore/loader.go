@@ -35,10 +35,11 @@ type loader struct {
 	// partials are those of [NewGroupedBuilder], or nil if the rows are not grouped.
 	partials []Measure
 
-	mu sync.Mutex // among intakes, over cells and counts
+	mu sync.Mutex // among intakes, over cells and the two lanes
 	// cells numbers the combinations of dimension codes, each written as consecutive varints.
-	cells  *coder
-	counts *lane
+	cells         *coder
+	counts        *lane
+	partitionRows *lane // by code, in a build
 
 	observe func(*batch) // unless nil, is shown each batch of a build with one stream
 }
@@ -68,6 +69,8 @@ func newLoader(p purpose, s Schema, given []int, d *Dictionary, mem *arena) *loa
 		given:      given,
 		cells:      newCoder(mem),
 		counts:     newLane(mem, mergeAdd),
+
+		partitionRows: newLane(mem, mergeAdd),
 	}
 	for _, i := range given {
 		f := &l.fields[i]

@@ -114,12 +114,13 @@ func (all *regions) recycle(r *region) {
 	all.idle = append(all.idle, r.data)
 }
 
-// rest returns the idle memory to the system, unless some is still in use.
-func (all *regions) rest() {
+// rest returns the idle memory to the system: at once, or only if none is in use.
+func (all *regions) rest(now bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.held == 0 {
+	if now || all.held == 0 {
 		all.dropIdle(len(all.idle))
+		all.peak = all.held
 	}
 }
 

@@ -84,16 +84,28 @@ func (s *sealer) sealDimensions(ctx context.Context) (err error) {
 	scratch := s.mem.sibling()
 	defer scratch.release()
 	d.Dimensions, s.base.Codes = make([]dimension, s.schema.Dimensions), make([]column, s.schema.Dimensions)
-	codes, keys, next := sequence(scratch, s.base.Cells), s.cells.data, s.cells.starts
+	s.cells.freeze()
+	for i := range s.fields {
+		if values := s.fields[i].values; values != nil {
+			values.freeze()
+		}
+	}
+	codes, keys, next := alloc[int32](scratch, s.base.Cells), s.cells.data, alloc[int](scratch, s.base.Cells)
+	for cell := range next {
+		next[cell] = s.cells.start(cell)
+	}
 	for i := 0; i < len(dims) && ctx.Err() == nil; i++ {
 		recoded := s.sealValues(scratch, dims[i])
-		for cell := range codes {
-			code, size := binary.Uvarint(keys[next[cell]:])
-			codes[cell] = recoded[code]
-			next[cell] += size
+		for cell, at := range next {
+			code, size := uint64(keys[at]), 1
+			if code >= 0x80 {
+				code, size = binary.Uvarint(keys[at:])
+			}
+			codes[cell], next[cell] = recoded[code], at+size
 		}
 		s.base.Codes[dims[i]] = packColumn(scratch, codes)
 	}
+	free(scratch, next)
 	s.cells.free()
 
 	d.Order, d.Plan = d.usualOrder(s.dims), planRecord{OrderBy: s.layout.OrderBy, ShardBy: s.layout.ShardBy}
@@ -152,17 +164,18 @@ func (s *sealer) sealMeasures(ctx context.Context) error {
 
 	spaces := len(s.dir.Spaces)
 	s.base.Lanes, s.base.Spaces, s.additions = make([]column, len(s.lanes)), make([]cellIDs, spaces), make([]addition, spaces)
+	err = parallel(ctx, workers(), len(s.lanes), func(_, i int) error { // first, since that frees memory
+		s.base.Lanes[i] = s.lanes[i].pack(s.order)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	return s.dictionary.read(func(known layers) error {
 		if s.purpose == forDelta {
 			s.dir.Dictionary = known.mark()
 		}
-		return parallel(ctx, workers(), spaces+len(s.lanes), func(_, i int) error {
-			if i < spaces {
-				return s.sealSpace(ctx, i, known)
-			}
-			s.base.Lanes[i-spaces] = s.lanes[i-spaces].pack(s.order)
-			return nil
-		})
+		return parallel(ctx, workers(), spaces, func(_, i int) error { return s.sealSpace(ctx, i, known) })
 	})
 }
 

@@ -35,15 +35,8 @@ func (v *View) uniteValues(dim int) viewDimension {
 
 // index returns a table from the values, as they go on the wire, to their codes.
 func (l *valueList) index() *idTable {
-	t := newIDTable(nil, 0, 0, l.Len, len(l.Data.bytes))
-	var g probeGroup
-	for code := range l.Len {
-		if g.add(l.wire(code), int32(code)) {
-			g.insert(&t)
-		}
-	}
-	g.insert(&t)
-	return &t
+	size := func(code int) int { return len(l.wire(code)) }
+	return new(newIDTable(nil, l.Len, size, func([]byte) []byte { return l.Data.bytes }))
 }
 
 // with returns the dimension with one more member, whose values are in a list.
@@ -81,7 +74,7 @@ func (d viewDimension) column(codes []int32) Column {
 	if d.fresh == nil {
 		return d.values.column(codes)
 	}
-	return Column{len(codes), func(dst []byte) []byte {
+	return Column{len: len(codes), encode: func(dst []byte) []byte {
 		for _, code := range codes {
 			if int(code) < d.values.Len {
 				dst = d.values.appendCode(dst, code)

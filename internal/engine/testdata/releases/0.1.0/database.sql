@@ -163,10 +163,10 @@ $_$;
 
 
 --
--- Name: watch_659228688105_a9cbfaff(); Type: FUNCTION; Schema: cuboid; Owner: -
+-- Name: watch_227030493526_0c70c2d9(); Type: FUNCTION; Schema: cuboid; Owner: -
 --
 
-CREATE FUNCTION cuboid.watch_659228688105_a9cbfaff() RETURNS trigger
+CREATE FUNCTION cuboid.watch_227030493526_0c70c2d9() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
@@ -176,7 +176,7 @@ DECLARE
 BEGIN
     IF TG_WHEN = 'BEFORE' THEN
         -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_659228688105', 'on', true);
+        PERFORM set_config('cuboid.noted_227030493526', 'on', true);
         IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
         keys := ARRAY[decode('00', 'hex')];
     ELSE
@@ -207,9 +207,9 @@ BEGIN
     END IF;
 
     IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (659228688105, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes VALUES (227030493526, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
     ELSE
-        INSERT INTO cuboid.changes SELECT 659228688105, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes SELECT 227030493526, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
     END IF;
 
     -- Now and then a writer removes the older rows that its own have just made redundant, so that
@@ -217,7 +217,7 @@ BEGIN
     IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
         BEGIN
             DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 659228688105 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 227030493526 AND c.key = ANY (keys) AND c.xid <> txid_current()
                 LIMIT 10000 FOR UPDATE SKIP LOCKED));
         EXCEPTION WHEN OTHERS THEN NULL;
         END;
@@ -228,10 +228,10 @@ $$;
 
 
 --
--- Name: watch_659228688105_b1764ee0(); Type: FUNCTION; Schema: cuboid; Owner: -
+-- Name: watch_227030493526_c0def707(); Type: FUNCTION; Schema: cuboid; Owner: -
 --
 
-CREATE FUNCTION cuboid.watch_659228688105_b1764ee0() RETURNS trigger
+CREATE FUNCTION cuboid.watch_227030493526_c0def707() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
@@ -241,7 +241,7 @@ DECLARE
 BEGIN
     IF TG_WHEN = 'BEFORE' THEN
         -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_659228688105', 'on', true);
+        PERFORM set_config('cuboid.noted_227030493526', 'on', true);
         IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
         keys := ARRAY[decode('00', 'hex')];
     ELSE
@@ -262,9 +262,9 @@ BEGIN
     END IF;
 
     IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (659228688105, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes VALUES (227030493526, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
     ELSE
-        INSERT INTO cuboid.changes SELECT 659228688105, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes SELECT 227030493526, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
     END IF;
 
     -- Now and then a writer removes the older rows that its own have just made redundant, so that
@@ -272,7 +272,7 @@ BEGIN
     IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
         BEGIN
             DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 659228688105 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 227030493526 AND c.key = ANY (keys) AND c.xid <> txid_current()
                 LIMIT 10000 FOR UPDATE SKIP LOCKED));
         EXCEPTION WHEN OTHERS THEN NULL;
         END;
@@ -1013,13 +1013,13 @@ CREATE TABLE public.sales (
 --
 
 INSERT INTO cuboid.cuboid_facts VALUES
-	(659228688105, 1, '{day}', false, 24, 1131, true, 0),
-	(659228688105, 30, '{region,size,category,"products matched"}', false, 94, 2151, true, 0),
-	(659228688105, 25, '{day,category,"products matched"}', false, 96, 2164, true, 0),
-	(659228688105, 21, '{day,size,"products matched"}', false, 209, 3559, true, 0),
-	(659228688105, 19, '{day,region,"products matched"}', false, 221, 3684, true, 0),
-	(659228688105, 13, '{day,size,category}', false, 269, 4336, true, 0),
-	(659228688105, 31, '{day,region,size,category,"products matched"}', false, 586, 8108, true, 0);
+	(227030493526, 1, '{day}', false, 24, 1131, true, 0),
+	(227030493526, 30, '{region,size,category,"products matched"}', false, 94, 2151, true, 0),
+	(227030493526, 25, '{day,category,"products matched"}', false, 96, 2164, true, 0),
+	(227030493526, 21, '{day,size,"products matched"}', false, 209, 3559, true, 0),
+	(227030493526, 19, '{day,region,"products matched"}', false, 221, 3684, true, 0),
+	(227030493526, 13, '{day,size,category}', false, 269, 4336, true, 0),
+	(227030493526, 31, '{day,region,size,category,"products matched"}', false, 586, 8108, true, 0);
 
 
 --
@@ -1027,10 +1027,10 @@ INSERT INTO cuboid.cuboid_facts VALUES
 --
 
 INSERT INTO cuboid.definitions VALUES
-	(659228688105, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
+	(227030493526, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'VCIFFVC3G4CE5AGLJR5JKOG6WC', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16612,16613}', '{day,id,category}', '{}', -12251032365266752735, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 14:24:52.00446+00', 'SOTOBHZIXQ5ZA3WJYPAURF437K', NULL, NULL, '2027-01-04 14:24:52.00446+00', '00:00:00.1', 55258);
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'HZR633GS6BLOATIC4TC74SYKLJ', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16612,16613}', '{day,id,category}', '{}', -12251032365266752735, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 16:53:33.946281+00', 'FO6VFR35XYTMZDXLZC672DCCR6', NULL, NULL, '2027-01-04 16:53:33.946281+00', '00:00:00.119', 52624);
 
 
 --
@@ -1038,11 +1038,11 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.dimension_facts VALUES
-	(659228688105, 1, 'day', false, 24, 'date', 1, '{}'),
-	(659228688105, 2, 'region', false, 5, 'dictionary', 4, '{}'),
-	(659228688105, 3, 'size', false, 5, 'integer', 5, '{}'),
-	(659228688105, 4, 'category', false, 3, 'fixed', 3, '{}'),
-	(659228688105, 5, 'products matched', true, 2, 'boolean', 2, '{}');
+	(227030493526, 1, 'day', false, 24, 'date', 1, '{}'),
+	(227030493526, 2, 'region', false, 5, 'dictionary', 4, '{}'),
+	(227030493526, 3, 'size', false, 5, 'integer', 5, '{}'),
+	(227030493526, 4, 'category', false, 3, 'fixed', 3, '{}'),
+	(227030493526, 5, 'products matched', true, 2, 'boolean', 2, '{}');
 
 
 --
@@ -1050,8 +1050,8 @@ INSERT INTO cuboid.dimension_facts VALUES
 --
 
 INSERT INTO cuboid.distinct_facts VALUES
-	(659228688105, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
-	(659228688105, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
+	(227030493526, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
+	(227030493526, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
 
 
 --
@@ -1068,7 +1068,7 @@ INSERT INTO cuboid.history VALUES
 	('sales_daily', 1, 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 14:24:52.078565+00', 'postgres');
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 16:53:34.050792+00', 'postgres');
 
 
 --
@@ -1076,7 +1076,7 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.secret VALUES
-	('QJ6P3YND7UHKUBE6SIZQRPRKQD');
+	('44KP52EXC6WZNIHNYNFMCWXP4T');
 
 
 --
@@ -1084,30 +1084,30 @@ INSERT INTO cuboid.secret VALUES
 --
 
 INSERT INTO cuboid.segment_versions VALUES
-	(659228688105, '\x000022be', '2024-05-08', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x', NULL, 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 11, 909),
-	(659228688105, '\x000022af', '2024-04-23', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022ac', '2024-04-20', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b3', '2024-04-27', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022bc', '2024-05-06', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b9', '2024-05-03', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b1', '2024-04-25', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022bd', '2024-05-07', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022b2', '2024-04-26', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022ad', '2024-04-21', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b4', '2024-04-28', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022bf', '2024-05-09', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022c1', '2024-05-11', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022c0', '2024-05-10', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022c2', '2024-05-12', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022ae', '2024-04-22', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 27, 2232),
-	(659228688105, '\x000022b8', '2024-05-02', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022b5', '2024-04-29', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b0', '2024-04-24', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022b7', '2024-05-01', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022bb', '2024-05-05', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 26, 2149),
-	(659228688105, '\x000022ba', '2024-05-04', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067),
-	(659228688105, '\x000022b6', '2024-04-30', 'SOTOBHZIXQ5ZA3WJYPAURF437K', false, 25, 2067);
+	(227030493526, '\x000022be', '2024-05-08', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x', NULL, 'FO6VFR35XYTMZDXLZC672DCCR6', false, 11, 909),
+	(227030493526, '\x000022af', '2024-04-23', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022ac', '2024-04-20', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b3', '2024-04-27', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022bc', '2024-05-06', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b9', '2024-05-03', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b1', '2024-04-25', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022bd', '2024-05-07', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022b2', '2024-04-26', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022ad', '2024-04-21', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b4', '2024-04-28', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022bf', '2024-05-09', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022c1', '2024-05-11', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022c0', '2024-05-10', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022c2', '2024-05-12', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022ae', '2024-04-22', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 27, 2232),
+	(227030493526, '\x000022b8', '2024-05-02', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022b5', '2024-04-29', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b7', '2024-05-01', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022b0', '2024-04-24', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022bb', '2024-05-05', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 26, 2149),
+	(227030493526, '\x000022ba', '2024-05-04', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067),
+	(227030493526, '\x000022b6', '2024-04-30', 'FO6VFR35XYTMZDXLZC672DCCR6', false, 25, 2067);
 
 
 --
@@ -1820,111 +1820,111 @@ CREATE UNIQUE INDEX definitions_name_idx ON cuboid.definitions USING btree (name
 
 
 --
--- Name: products cuboid_659228688105_begin; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_227030493526_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_659228688105_begin;
-
-
---
--- Name: sales cuboid_659228688105_begin; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_659228688105_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_659228688105_begin;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_227030493526_begin;
 
 
 --
--- Name: products cuboid_659228688105_delete; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_227030493526_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_659228688105_delete;
-
-
---
--- Name: sales cuboid_659228688105_delete; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_659228688105_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_659228688105_delete;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_227030493526_begin;
 
 
 --
--- Name: products cuboid_659228688105_insert; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_227030493526_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_659228688105_insert;
-
-
---
--- Name: sales cuboid_659228688105_insert; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_659228688105_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_659228688105_insert;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_227030493526_delete;
 
 
 --
--- Name: products cuboid_659228688105_replica; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_227030493526_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
 
-ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_659228688105_replica;
-
-
---
--- Name: sales cuboid_659228688105_replica; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_659228688105_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
-
-ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_659228688105_replica;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_227030493526_delete;
 
 
 --
--- Name: products cuboid_659228688105_row; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_227030493526_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_659228688105'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_659228688105_row;
-
-
---
--- Name: sales cuboid_659228688105_row; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_659228688105_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_659228688105'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_659228688105_row;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_227030493526_insert;
 
 
 --
--- Name: products cuboid_659228688105_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_227030493526_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_b1764ee0();
+CREATE TRIGGER cuboid_227030493526_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_659228688105_update;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_227030493526_insert;
 
 
 --
--- Name: sales cuboid_659228688105_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_227030493526_replica; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_659228688105_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_659228688105_a9cbfaff();
+CREATE TRIGGER cuboid_227030493526_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
 
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_659228688105_update;
+ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_227030493526_replica;
+
+
+--
+-- Name: sales cuboid_227030493526_replica; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_227030493526_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
+
+ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_227030493526_replica;
+
+
+--
+-- Name: products cuboid_227030493526_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_227030493526_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_227030493526'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_227030493526_row;
+
+
+--
+-- Name: sales cuboid_227030493526_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_227030493526_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_227030493526'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_227030493526_row;
+
+
+--
+-- Name: products cuboid_227030493526_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_227030493526_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_c0def707();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_227030493526_update;
+
+
+--
+-- Name: sales cuboid_227030493526_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_227030493526_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_227030493526_0c70c2d9();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_227030493526_update;
 
 
 --
