@@ -1,12 +1,19 @@
 package catalog
 
 import (
+	"bufio"
 	"context"
+	"io"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // joinTime is how long a further reader may take to start. A resource group may have no slot for it until the build has ended.
 const joinTime = 5 * time.Second
+
+// readBuffer spares a reader most of its system calls.
+const readBuffer = 128 << 10
 
 // Share opens up to n further connections that read in the snapshot: as many as the server allows. The caller must Close each.
 func (s *Snapshot) Share(ctx context.Context, n int) ([]*Snapshot, error) {
@@ -33,6 +40,9 @@ func (s *Snapshot) join(ctx context.Context, name string) *Snapshot {
 	ctx, cancel := context.WithTimeout(ctx, joinTime)
 	defer cancel()
 	config := s.admin.conn.Config().Config
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
+	}
 	admin, err := Connect(ctx, &config, config.Database)
 	if err != nil {
 		return nil

@@ -43,17 +43,19 @@ func (c *Cube) KeyIsDate() bool { return c.Fields[c.Partition].Type.OID == oidDa
 
 func (c *Cube) key() *expr { return c.dimensions[c.Partition] }
 
-// A Selection is some segments, by their keys as text. The zero value is all of them.
+// A Selection is some segments, by their keys as text, or else some pages of the first table. The zero value is all rows.
 type Selection struct {
 	Only   bool
 	Values []string
 	Null   bool
+	// FromPage is the first, and ToPage the one after the last, or 0 for no end.
+	FromPage, ToPage int64
 }
 
 // within returns the condition for a row to be in the selected segments, if there is one.
 func (c *Cube) within(s Selection) []*pg.Node {
 	if !s.Only {
-		return nil
+		return s.onPages()
 	}
 	var t template
 	array := `{}`
@@ -62,6 +64,18 @@ func (c *Cube) within(s Selection) []*pg.Node {
 	}
 	values := t.hole(pg.MakeAConstStrNode(array, 0)) + "::" + c.Fields[c.Partition].Type.Name + "[]"
 	return []*pg.Node{c.keyIn(&t, values, fmt.Sprint(s.Null))}
+}
+
+func (s Selection) onPages() (conditions []*pg.Node) {
+	bound := func(operator string, page int64) {
+		if page > 0 {
+			sql := fmt.Sprintf("%s.ctid OPERATOR(pg_catalog.%s) '(%d,0)'::pg_catalog.tid", tableAlias(0), operator, page)
+			conditions = append(conditions, new(template).expression(sql))
+		}
+	}
+	bound(">=", s.FromPage)
+	bound("<", s.ToPage)
+	return conditions
 }
 
 func (c *Cube) keyIn(t *template, array, null string) *pg.Node {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -21,10 +20,8 @@ import (
 const (
 	// fewRows are read raw and over one connection, unless an option says otherwise. Estimates would take as long.
 	fewRows = 1_000_000
-	// trialRows is how many rows are grouped to estimate what a pushdown would save.
-	trialRows = 100_000
-	// usualReaders and maxReaders bound the connections that read at once.
-	usualReaders, maxReaders = 4, 64
+	// A trial groups one row in trialShare, up to trialRows, to estimate what a pushdown would save.
+	trialShare, trialRows = 50, 100_000
 )
 
 // errUngroupable is the error of a pushdown that met a bad value. A partial sum may overflow where the cube's would not, so a raw read decides.
@@ -33,7 +30,7 @@ var errUngroupable = errors.New("the database could not group the rows")
 // An extraction is a way to read some segments' rows.
 type extraction struct {
 	*step
-	batch    []catalog.Segment
+	batch    []catalog.Segment // or nil for all, if there has been no survey
 	pushdown *rewrite.Pushdown // or nil, for raw rows
 	readers  int
 }
@@ -54,8 +51,8 @@ func (s *step) selectionOf(segments []catalog.Segment) rewrite.Selection {
 func (s *step) planExtraction(ctx context.Context, batch []catalog.Segment) (*extraction, error) {
 	e, created := &extraction{step: s, batch: batch}, s.cube.Command
 	rows := float64(registry.Rows(batch))
-	if s.cube.Model.Partition < 0 { // so it has had no survey
-		plan, err := e.plan(ctx, batch)
+	if s.cube.Model.Partition < 0 || batch == nil {
+		plan, err := e.plan(ctx, rewrite.Selection{})
 		if rows = plan.Rows; err != nil {
 			return nil, err
 		}
@@ -77,48 +74,10 @@ func (s *step) planExtraction(ctx context.Context, batch []catalog.Segment) (*ex
 	return e, err
 }
 
-func (e *extraction) plan(ctx context.Context, segments []catalog.Segment) (catalog.Plan, error) {
-	query, err := e.cube.Model.ExtractSQL(e.selectionOf(segments))
-	if err != nil {
-		return catalog.Plan{}, err
-	}
-	return e.admin.Plan(ctx, e.snapshot.Definition.SearchPath, query)
-}
-
-// usefulReaders is 1 unless the database can read a share of the segments for about that share of the cost, as it can partitions.
-func (e *extraction) usefulReaders(ctx context.Context) (int, error) {
-	shares := divide(e.batch, min(usualReaders, runtime.GOMAXPROCS(0)))
-	if len(shares) == 1 {
-		return 1, nil
-	}
-	whole, err := e.plan(ctx, e.batch)
-	apart := 0.0
-	for i := 0; i < len(shares) && err == nil; i++ {
-		var share catalog.Plan
-		share, err = e.plan(ctx, shares[i])
-		apart += share.Cost
-	}
-	if apart > 1.6*whole.Cost { // the filter costs something too
-		return 1, err
-	}
-	return len(shares), err
-}
-
-// divide cuts some segments into at most n runs with about as many rows each.
-func divide(segments []catalog.Segment, n int) (shares [][]catalog.Segment) {
-	total, done, start := registry.Rows(segments), int64(0), 0
-	for i, segment := range segments {
-		if done += segment.Rows; i == len(segments)-1 || len(shares) < n-1 && done*int64(n) >= total*int64(len(shares)+1) {
-			shares, start = append(shares, segments[start:i+1]), i+1
-		}
-	}
-	return shares
-}
-
 // groupsPerRow estimates the share of some rows that would be left after grouping. The planner's guess is
 // of no use, since for several columns it is a tenth at most. So the first rows are grouped as a trial.
 func (e *extraction) groupsPerRow(ctx context.Context, rows float64) (float64, error) {
-	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), trialRows)
+	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), int(min(rows/trialShare, trialRows)))
 	if err != nil {
 		return 1, err
 	}
@@ -137,7 +96,20 @@ func (e *extraction) groupsPerRow(ctx context.Context, rows float64) (float64, e
 		sizes[size], keys[string(row[1])] = sizes[size]+groups, true
 	}
 	// The trial tells only of the segments that it met, and no group spans two.
-	return groupShare(sizes, rows*float64(len(keys))/float64(len(e.batch))), nil
+	segments, err := e.countSegments(ctx)
+	return groupShare(sizes, rows*min(1, float64(len(keys))/segments)), err
+}
+
+// countSegments has the planner guess, if there has been no survey.
+func (e *extraction) countSegments(ctx context.Context) (float64, error) {
+	if e.batch != nil {
+		return float64(len(e.batch)), nil
+	}
+	query, err := e.cube.Model.KeysSQL(false)
+	if err != nil {
+		return 0, err
+	}
+	return e.admin.PlannedRows(ctx, e.snapshot.Definition.SearchPath, "SELECT DISTINCT * FROM ("+query+") source")
 }
 
 // groupShare estimates the groups for each of so many rows, from how many groups of each size a sample of them has.
@@ -165,7 +137,7 @@ func (e *extraction) newBuilder(ctx context.Context) (*cubestore.Builder, error)
 // run gives the builder the rows.
 func (e *extraction) run(ctx context.Context, p *progress) (err error) {
 	var readers []*catalog.Snapshot
-	if wanted := len(divide(e.batch, max(1, e.readers))); wanted > 1 {
+	if wanted := len(e.shares(e.readers)); wanted > 1 {
 		if readers, err = e.snapshot.Share(ctx, wanted); err != nil {
 			return err
 		}
@@ -175,10 +147,10 @@ func (e *extraction) run(ctx context.Context, p *progress) (err error) {
 			reader.Close()
 		}
 	}()
-	shares := divide(e.batch, max(1, len(readers)))
+	shares := e.shares(len(readers))
 	p.report(e.describe(len(shares)))
 	if len(shares) == 1 {
-		return e.copy(ctx, e.snapshot, e.batch, p.watch(p.builder))
+		return e.copy(ctx, e.snapshot, shares[0], p.watch(p.builder))
 	}
 	// The step's own connection takes no share, since a failure closes those of the others.
 	group, ctx := errgroup.WithContext(ctx)
@@ -204,12 +176,12 @@ func (e *extraction) describe(connections int) string {
 	return text
 }
 
-func (e *extraction) copy(ctx context.Context, reader *catalog.Snapshot, segments []catalog.Segment, to io.Writer) error {
+func (e *extraction) copy(ctx context.Context, reader *catalog.Snapshot, share rewrite.Selection, to io.Writer) error {
 	write := e.cube.Model.ExtractSQL
 	if e.pushdown != nil {
 		write = e.pushdown.SQL
 	}
-	query, err := write(e.selectionOf(segments))
+	query, err := write(share)
 	if err == nil {
 		err = reader.Copy(ctx, to, query)
 	}

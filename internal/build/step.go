@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,12 +29,19 @@ type step struct {
 	version  string // for whatever the step renews
 	segments []catalog.Segment
 	more     bool
+	pages    int64 // of the facts, if the step starts a generation and they can be read in ranges
 }
 
 func (s *step) run(ctx context.Context) error {
 	s.version, s.segments = rand.Text(), slices.Clone(s.snapshot.State.Segments)
 	changed := s.snapshot.Status.Changed
-	if s.catchUp {
+	atOnce, err := s.readsAtOnce(ctx)
+	if err != nil {
+		return err
+	}
+	if atOnce {
+		s.segments, changed = nil, nil
+	} else if s.catchUp {
 		if err := s.survey(ctx); err != nil {
 			return err
 		}
@@ -59,12 +67,45 @@ func (s *step) run(ctx context.Context) error {
 		}
 		batch, rows = append(batch, segment), rows+segment.Rows
 	}
-	if len(batch) > 0 {
+	if len(batch) > 0 || atOnce {
 		if err := s.load(ctx, batch, layoutOf(s.snapshot.Definition, cube, cover)); err != nil {
 			return err
 		}
 	}
 	return s.checkReads(ctx, s.snapshot)
+}
+
+// readsAtOnce reports whether a build from nothing can do without a survey, which would be one more pass over the
+// facts: all of them belong in this step, and readers can share them by pages.
+func (s *step) readsAtOnce(ctx context.Context) (atOnce bool, err error) {
+	model, d := s.cube.Model, s.snapshot.Definition
+	if s.generation == nil || !model.HasPages() {
+		return false, nil
+	}
+	s.pages, err = s.snapshot.Pages(ctx, model.Tables[0].OID)
+	if s.pages == 0 || model.Partition < 0 || !s.catchUp || d.Retention != "" || s.hasRange() {
+		return false, err
+	}
+	facts, err := s.admin.PlannedRows(ctx, d.SearchPath, "SELECT FROM "+model.Tables[0].Name.SQL())
+	if err != nil {
+		return false, err
+	}
+	whole, err := s.plan(ctx, rewrite.Selection{})
+	return 2*max(facts, whole.Rows) <= float64(s.StepRows), err // a guess may be low
+}
+
+// discover takes the segments from the rows that were read, in place of a survey.
+func (s *step) discover(ctx context.Context, rows map[string]int64) (err error) {
+	model := s.cube.Model
+	if len(rows) > maxSegments {
+		return tooManySegments(model)
+	}
+	keys, null := registry.KeyArray(model, slices.Sorted(maps.Keys(rows)))
+	s.segments, err = s.snapshot.Survey(ctx, "SELECT pg_catalog.unnest($1)", maxSegments, model.Fields[model.Partition].Type.Array, keys, null)
+	for i := range s.segments {
+		s.segments[i].Version, s.segments[i].Rows = s.version, rows[s.segments[i].Key]
+	}
+	return err
 }
 
 // checkReads leaves out the cubes whose definition answers for what may change.

@@ -30,7 +30,7 @@ func TestPushdownBuildsTheSameCube(t *testing.T) {
 		"extraction = raw":                   "reading t\n",
 		"extraction = raw, readers = 3":      "reading t, over 3 connections",
 		"extraction = pushdown":              "reading t, grouped by the database\n",
-		"extraction = pushdown, readers = 9": "reading t, grouped by the database, over 4 connections",
+		"extraction = pushdown, readers = 4": "reading t, grouped by the database, over 4 connections",
 	} {
 		expectNotice(t, db, "CREATE OR REPLACE CUBE c WITH (version_query = 'SELECT 1', "+options+definition, said)
 		db.Served("SELECT day, loose::text, list, "+awkwardMeasures+" FROM t GROUP BY 1, 2, 3", "SELECT "+awkwardMeasures+" FROM t WHERE day > '2024-01-02'")
@@ -41,6 +41,28 @@ func TestPushdownBuildsTheSameCube(t *testing.T) {
 		}
 		if diff := cmp.Diff(first, cuboids); diff != "" {
 			t.Errorf("%s gave other cuboids:\n%s", options, diff)
+		}
+	}
+}
+
+func TestReadersMissNoRow(t *testing.T) {
+	db := enginetest.New(t, `CREATE TABLE t AS SELECT date '2024-01-01' + nullif(i % 4, 3) AS day, i FROM generate_series(1, 3000) i;
+		UPDATE t SET i = -i WHERE i % 7 = 0; CREATE VIEW v AS TABLE t;
+		CREATE TABLE twice AS SELECT k FROM generate_series(0, 2) k, generate_series(1, 2)`)
+	for _, c := range []struct{ query, said string }{
+		{"SELECT day, count(*), sum(i) FROM v GROUP BY day", "over 4 connections"}, // one for each segment
+		{"SELECT day, count(*), sum(i) FROM t GROUP BY day", "over"},
+		{"SELECT day, k, count(*), count(DISTINCT i) FROM t LEFT JOIN twice ON k = i % 5 GROUP BY day, k", "over"},
+		{"SELECT day, count(*) FROM t WHERE i > 9999 GROUP BY day", ""},
+		{"SELECT count(*), sum(i) FROM t", "reading t"},
+	} {
+		expectNotice(t, db, "CREATE OR REPLACE CUBE c WITH (readers = 7) AS "+c.query, c.said)
+		db.Served(c.query)
+		if strings.HasPrefix(c.query, "SELECT day, count(*), sum") {
+			want := [][]string{{"750"}, {"750"}, {"750"}, {"750"}}
+			if diff := cmp.Diff(want, db.Command("SELECT rows FROM cuboid.segments")); diff != "" {
+				t.Errorf("%s has other segments:\n%s", c.query, diff)
+			}
 		}
 	}
 }
