@@ -171,17 +171,7 @@ func appendDecimalSum(dst []byte, lanes [][]int64, row, exponent int) []byte {
 		carry(digits, limbs, row, -1)
 		sign = signNegative
 	}
-	for len(digits) > 0 && digits[0] == 0 {
-		digits = digits[1:]
-	}
-	weight := 0
-	if len(digits) > 0 {
-		weight = 2*exponent + len(digits) - 1
-	}
-	for len(digits) > 0 && digits[len(digits)-1] == 0 {
-		digits = digits[:len(digits)-1]
-	}
-	return appendNumeric(dst, weight, sign, int(max(lanes[scaleLane][row], 0)), digits)
+	return appendTrimmed(dst, 2*exponent+len(digits)-1, sign, int(max(lanes[scaleLane][row], 0)), digits)
 }
 
 // carry fills digits, most significant first, with sign times a row's sum, unless that is negative.

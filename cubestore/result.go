@@ -42,10 +42,14 @@ func (r *Result) Aggregate(i int) Column { return r.aggregates[i] }
 type Column struct {
 	len    int
 	encode func(dst []byte) []byte
+	counts []int64
 }
 
 // Len returns the number of values.
 func (c Column) Len() int { return c.len }
+
+// Counts returns the values of a Count or a Distinct, which the caller may not change. It is nil for any other column.
+func (c Column) Counts() []int64 { return c.counts }
 
 // AppendTo appends each value as a big-endian int32 length (-1 for NULL) and its bytes, which makes the body of
 // a Postgres binary array.
@@ -59,7 +63,7 @@ func (c Column) AppendTo(dst []byte) []byte {
 const int64WireSize = 4 + 8
 
 func int64Column(values []int64) Column {
-	return Column{len(values), func(dst []byte) []byte {
+	return Column{len: len(values), counts: values, encode: func(dst []byte) []byte {
 		start := len(dst)
 		dst = slices.Grow(dst, int64WireSize*len(values))[:start+int64WireSize*len(values)]
 		for i, v := range values {
@@ -83,7 +87,7 @@ func (l *valueList) check(codes []int32) error {
 
 // column returns the values of some codes, -1 being one for NULL.
 func (l *valueList) column(codes []int32) Column {
-	return Column{len(codes), func(dst []byte) []byte {
+	return Column{len: len(codes), encode: func(dst []byte) []byte {
 		dst = slices.Grow(dst, len(codes)*(len(l.Data.bytes)/max(l.Len, 1)+1))
 		if len(codes) > 8*l.Len {
 			return l.appendRepeated(dst, codes)
