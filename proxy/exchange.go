@@ -30,15 +30,19 @@ func (x *Exchange) Send(msgs ...pgproto3.FrontendMessage) {
 	}
 }
 
+// Dispatch starts to write out what was sent, so that upstream can work while the handler does.
+func (x *Exchange) Dispatch() {
+	if upstream := &x.session.upstream; upstream.out.len() > 0 && !upstream.blocked {
+		upstream.flush()
+	}
+}
+
 // Next writes out what was sent, skips the current message, and returns the kind of the next one from upstream.
 // NotificationResponse and ParameterStatus go to the client and are not returned. A FATAL error goes to the client and
 // is returned as err.
 func (x *Exchange) Next() (kind byte, err error) {
 	s := x.session
-	if s.upstream.out.len() > 0 && !s.upstream.blocked {
-		s.upstream.flush()
-	}
-	for x.err == nil {
+	for x.Dispatch(); x.err == nil; {
 		x.skip()
 		m, ok, err := s.upstream.next(&examinedReplies)
 		switch {
@@ -135,6 +139,14 @@ func (x *Exchange) Reply(msgs ...pgproto3.BackendMessage) {
 	}
 }
 
+// ReplyEncoded queues whole messages for the client. It waits while the client is behind.
+func (x *Exchange) ReplyEncoded(msgs []byte) error {
+	if x.makeRoom(len(msgs)); x.err == nil {
+		x.session.client.out.write(msgs)
+	}
+	return x.err
+}
+
 // makeRoom flushes the client's output if n more bytes would outgrow its buffer.
 func (x *Exchange) makeRoom(n int) {
 	if x.session.client.out.len()+n > bufferSize {
@@ -163,7 +175,18 @@ func (x *Exchange) Ahead() (executes, syncs bool) {
 	if x.trigger.kind != msgBind {
 		return false, false
 	}
-	return x.session.ahead(x.trigger)
+	b := x.session.ahead(x.trigger)
+	return b.executes, b.syncs
+}
+
+// Batch reports, during Bind, whether those messages are a whole batch: the Execute has no row limit, and the Sync is there.
+// The handler may then answer all of it. See Portal.Answered.
+func (x *Exchange) Batch() (describes, whole bool) {
+	if x.trigger.kind != msgBind {
+		return false, false
+	}
+	b := x.session.ahead(x.trigger)
+	return b.describes, b.syncs && b.unlimited
 }
 
 // Label attaches p to a cursor that SQL opened. It outlives the transaction, until the client closes or rebinds the

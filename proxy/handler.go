@@ -65,6 +65,9 @@ type Portal struct {
 	Run func(ctx context.Context, x *Exchange) error
 	// ReadOnly promises that, once run to completion, the portal leaves nothing in an implicit transaction.
 	ReadOnly bool
+	// Answered says that the handler has run the whole Batch as it would a Query: it has replied to all but the Sync, and
+	// has left upstream just after a ReadyForQuery.
+	Answered bool
 }
 
 // TxState is the state of a session's transaction upstream.

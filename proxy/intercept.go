@@ -18,8 +18,7 @@ func (s *Session) pause(m message, r request) error {
 	s.paused, s.held, s.corked = true, r, false
 	pending := s.tracker.pending()
 	if m.kind == msgBind {
-		_, syncs := s.ahead(m)
-		s.corked = syncs && s.client.out.len() == 0 && !slices.ContainsFunc(pending, func(r request) bool {
+		s.corked = s.ahead(m).syncs && s.client.out.len() == 0 && !slices.ContainsFunc(pending, func(r request) bool {
 			return r.kind != msgParse && r.kind != msgClose
 		})
 	}
@@ -29,24 +28,33 @@ func (s *Session) pause(m message, r request) error {
 	return nil
 }
 
-// ahead reports whether bind is followed by an Execute of its portal, perhaps after a Describe, and then by a Sync.
-func (s *Session) ahead(bind message) (executes, syncs bool) {
+// A batch is the messages that follow a Bind and have arrived: perhaps a Describe of its portal, an Execute, and a Sync.
+type batch struct {
+	describes, executes, syncs bool
+	unlimited                  bool // the Execute asks for all rows
+	size                       int
+}
+
+func (s *Session) ahead(bind message) (b batch) {
 	portal, _, _ := cutString(bind.body())
 	data := s.client.in.bytes()[len(bind.raw):]
-	take := func(kind byte, text string) bool {
-		m, _ := frame(data)
+	take := func(kind byte, text string) (rest []byte, ok bool) {
+		m, _ := frame(data[b.size:])
 		if m.kind != kind || !m.whole() {
-			return false
+			return nil, false
 		}
-		if first, _, _ := cutString(m.body()); string(first) != text {
-			return false
+		first, rest, _ := cutString(m.body())
+		if ok = string(first) == text && (kind == msgExecute || len(m.body()) == len(text)+min(len(text), 1)); ok {
+			b.size += m.size
 		}
-		data = data[m.size:]
-		return true
+		return rest, ok
 	}
-	take(msgDescribe, string(objectPortal)+string(portal))
-	executes = take(msgExecute, string(portal))
-	return executes, executes && take(msgSync, "")
+	_, b.describes = take(msgDescribe, string(objectPortal)+string(portal))
+	if limit, ok := take(msgExecute, string(portal)); ok {
+		_, b.syncs = take(msgSync, "")
+		b.executes, b.unlimited = true, string(limit) == "\x00\x00\x00\x00"
+	}
+	return b
 }
 
 // resumable reports whether the pause is over.
@@ -72,7 +80,7 @@ func (s *Session) resume() (err error) {
 		case msgQuery:
 			answered, err = s.serveQuery(m, r)
 		case msgBind:
-			answered, err = s.serveBind(m, r)
+			answered, err = s.serveBind(&m, r)
 		case msgExecute:
 			answered, err = s.serveExecute(m, r)
 		}
@@ -109,7 +117,8 @@ func (s *Session) serveQuery(m message, r request) (answered bool, err error) {
 	return true, err
 }
 
-func (s *Session) serveBind(m message, r request) (answered bool, err error) {
+// serveBind extends m over the messages that the handler has answered with it.
+func (s *Session) serveBind(m *message, r request) (answered bool, err error) {
 	statement := r.prepared.accepted
 	// If it was unsure on arrival which statement this is, Intercept has not been asked.
 	if statement == nil || (r.statement == nil && !statement.Intercept()) {
@@ -121,7 +130,7 @@ func (s *Session) serveBind(m message, r request) (answered bool, err error) {
 	}
 	name := bind.DestinationPortal
 	var bound *Portal
-	result, err := s.call(m, func(ctx context.Context, x *Exchange) (handled bool, err error) {
+	result, err := s.call(*m, func(ctx context.Context, x *Exchange) (handled bool, err error) {
 		bound, err = statement.Bind(ctx, x, &bind)
 		return bound != nil, err
 	})
@@ -130,6 +139,14 @@ func (s *Session) serveBind(m message, r request) (answered bool, err error) {
 	}
 	s.tracker.bind(name, bound, false)
 	s.tracker.watch.bound = nil
+	if bound.Answered {
+		m.size += s.ahead(*m).size
+		if s.cycle, s.corked = s.cycle+1, false; s.tracker.state == Idle {
+			s.tracker.endTransaction()
+		}
+		_, err = s.client.out.encode(&pgproto3.ReadyForQuery{TxStatus: s.tracker.status})
+		return true, err
+	}
 	if !bound.ReadOnly {
 		s.tracker.holdsWork()
 	}
