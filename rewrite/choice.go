@@ -39,6 +39,7 @@ func (sb *stepBuilder) serve(s *pg.SelectStmt, at place) *pg.SelectStmt {
 		return nil
 	}
 	sb.adopt(best.step)
+	sb.finished[bestTree] = best
 	return bestTree
 }
 

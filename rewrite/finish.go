@@ -195,8 +195,8 @@ func (m *matcher) groupsSQL() string {
 	var dims []int
 	for i, key := range m.block.Keys {
 		if len(key.Dims) > 0 {
-			dims = union(dims, key.Dims)
-			targets = append(targets, m.keySQL(i)+" AS "+quotedPrivate("k", i))
+			dims, m.keySQLs[i] = union(dims, key.Dims), m.keySQL(i)
+			targets = append(targets, m.keySQLs[i]+" AS "+quotedPrivate("k", i))
 		}
 	}
 	for i, sql := range m.results {
@@ -204,12 +204,8 @@ func (m *matcher) groupsSQL() string {
 	}
 
 	columns := m.dimensionColumns(dims, Param{Part: KeyValues, Block: m.block})
-	for i, s := range m.block.Stored {
-		t := int8Type
-		if s.Measure != CountRows {
-			t = m.cube.Measures[s.Measure].result
-		}
-		columns = append(columns, paramColumn{private("m", i), Param{Type: t, Part: StoredValues, Index: i, Block: m.block}})
+	for i := range m.block.Stored {
+		columns = append(columns, paramColumn{private("m", i), Param{Type: m.block.storedType(i), Part: StoredValues, Index: i, Block: m.block}})
 	}
 	if len(m.sets) > 1 {
 		columns = append(columns, paramColumn{"#set", Param{Type: int4Type, Part: SetNumbers, Block: m.block}})

@@ -57,7 +57,7 @@ func (f adding) serve(s search, a aggregate) (string, bool) {
 	case oidInterval:
 		return fmt.Sprintf("pg_catalog.interval_div(%s, %s::double precision)", sum, count), true
 	default:
-		return fmt.Sprintf("pg_catalog.numeric_div(%s::numeric, %s::numeric)", sum, count), true
+		return s.noteAverage(fmt.Sprintf("pg_catalog.numeric_div(%s::numeric, %s::numeric)", sum, count), sum, count), true
 	}
 }
 

@@ -22,6 +22,8 @@ type matcher struct {
 	results    []string      // SQL for each of aggregates
 	details    []detailQuery // SQL for the aggregates of each of block.Details
 	mappings   map[string]*Mapping
+	keySQLs    map[int]string    // by key
+	figures    map[string]Figure // by their SQL
 
 	// tables is what the query's FROM is matched with: the cube's source, or that of its view.
 	tables *Definition
@@ -45,7 +47,7 @@ func newMatcher(step *stepBuilder, choice *tableChoice, at place) *matcher {
 	m := &matcher{
 		binder: binder{table: choice.table}, step: step, cube: choice.cube, at: at, tables: choice.tables(), view: choice.view,
 		block: &Block{Cube: choice.cube, Tables: map[int]Name{}, Within: map[Name]*Table{}}, mappings: map[string]*Mapping{},
-		borrowed: map[int]*expr{},
+		borrowed: map[int]*expr{}, keySQLs: map[int]string{}, figures: map[string]Figure{},
 	}
 	m.follow(m.tables, m.block.Within)
 	return m

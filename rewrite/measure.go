@@ -96,7 +96,9 @@ func (m *matcher) column(r reading, op Op) string {
 	}
 	m.block.Stored = append(m.block.Stored, Stored{measure, m.filters(r.conditions)})
 	m.stored = append(m.stored, r.conditions)
-	return quotedPrivate("m", len(m.stored)-1)
+	name := quotedPrivate("m", len(m.stored)-1)
+	m.figures[name] = Figure{Stored: len(m.stored) - 1}
+	return name
 }
 
 // totals writes SQL for the count, sum and so on of some values in each group.

@@ -10,6 +10,9 @@ import (
 // A Plan is immutable, and holds for any session in which its Names mean the same.
 type Plan struct {
 	Finish *Step
+	// Rendering, if set, returns a way to do without Finish, or nil.
+	Rendering func() *Rendering
+
 	Blocks []*Block // at any depth
 	Calls  []Call
 	// Reads lists the relations that Postgres still reads.
@@ -58,7 +61,7 @@ type Param struct {
 	Type   Type
 	Part   Part
 	Index  int
-	Block  *Block // nil for TupleValues and HeldValues
+	Block  *Block // nil for TupleValues, HeldValues and a label's SetNumbers
 	Held   *Held
 	Detail int
 	// Algebra, if set, gives the values in place of Block. It says what Part and Index mean.
