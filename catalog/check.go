@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,13 +53,13 @@ func joinSettings(names ...string) string {
 
 // SessionSQL returns the query for a Session, which also resolves some quoted relation names.
 func SessionSQL(relations []string) string {
-	return sessionSQL(relations, "cuboid.enabled()", "cuboid.secured(%s)")
+	return sessionSQL(relations, "cuboid.enabled()", "cuboid.common_moment()", "cuboid.secured(%s)")
 }
 
-// NamesSQL is SessionSQL without Enabled and RowSecurity. It works before Install.
-func NamesSQL(relations []string) string { return sessionSQL(relations, "NULL", "%.0sNULL") }
+// NamesSQL is SessionSQL without Enabled, Moment and RowSecurity. It works before Install.
+func NamesSQL(relations []string) string { return sessionSQL(relations, "NULL", "NULL", "%.0sNULL") }
 
-func sessionSQL(relations []string, enabled, secured string) string {
+func sessionSQL(relations []string, enabled, moment, secured string) string {
 	columns := []string{
 		"pg_catalog.array_to_string(pg_catalog.current_schemas(true), E'\\x01')",
 		setting("transaction_isolation"),
@@ -69,6 +70,8 @@ func sessionSQL(relations []string, enabled, secured string) string {
 		joinSettings(readings...),
 		"CURRENT_DATE",
 		setting("server_version_num"),
+		moment,
+		"pg_catalog.pg_backend_pid()",
 	}
 	for _, name := range relations {
 		oid := "pg_catalog.to_regclass(" + literal(name) + ")::pg_catalog.oid"
@@ -95,6 +98,19 @@ type Session struct {
 	Relations []Relation
 	// Digest is equal for sessions that resolve the relations alike and have the same path and settings.
 	Digest string
+	// Moment is empty unless each statement sees all that has been committed, and nothing else.
+	Moment  Moment
+	Backend string // its process id
+}
+
+// A Moment names a server and a snapshot on it. Two statements of one backend that have
+// the same one see the same rows: no transaction that wrote anything has ended between them.
+type Moment string
+
+// SameServer reports whether both are known, and are moments of one server.
+func (m Moment) SameServer(other Moment) bool {
+	server, _, _ := strings.Cut(string(m), " ")
+	return m != "" && strings.HasPrefix(string(other), server+" ")
 }
 
 // A Relation is what a name resolves to in a session. OID is 0 if nothing.
@@ -120,8 +136,12 @@ func ParseSession(row [][]byte) Session {
 		OldGrammar:    kernel < modernKernel,
 		Readings:      string(row[5]) + " " + string(row[6]) + " " + string(row[7]),
 	}
-	s.Digest = string(bytes.Join(append([][]byte{row[0]}, row[4:]...), []byte{0}))
-	for pair := range slices.Chunk(row[9:], 2) {
+	if s.Isolation == "read committed" {
+		s.Moment, s.Backend = Moment(row[9]), string(row[10])
+	}
+	relations := row[11:]
+	s.Digest = string(bytes.Join(slices.Concat(row[:1], row[4:9], relations), []byte{0}))
+	for pair := range slices.Chunk(relations, 2) {
 		oid, _ := strconv.ParseUint(string(pair[0]), 10, 32) // NULL reads as 0
 		s.Relations = append(s.Relations, Relation{uint32(oid), isTrue(pair[1])})
 	}
@@ -139,12 +159,14 @@ func parseTimeout(value string) time.Duration {
 	return timeout
 }
 
-func isTrue(value []byte) bool { return string(value) == "t" }
+func isTrue(value []byte) bool  { return string(value) == "t" }
+func isFalse(value []byte) bool { return string(value) == "f" }
 
 // StatusSQL returns the query for a cube's Status. It has no row if the cube is gone.
 func StatusSQL(cube int64) string {
 	return fmt.Sprintf(`SELECT generation, version, enabled, altered, recent, executable,
-ARRAY(SELECT pg_catalog.concat('x', pg_catalog.encode(pg_catalog.unnest(changed), 'hex'))), distrusted, verify_sample, layout, untested
+ARRAY(SELECT pg_catalog.concat('x', pg_catalog.encode(pg_catalog.unnest(changed), 'hex'))), distrusted, verify_sample, layout, untested,
+cuboid.common_moment()
 FROM cuboid.status, cuboid.format f (format) WHERE id OPERATOR(pg_catalog.=) %d AND format OPERATOR(pg_catalog.=) %d`, cube, Format)
 }
 
@@ -164,6 +186,16 @@ type Status struct {
 	Layout string
 	// Untested says why the cube must wait for the self-test, if it must.
 	Untested string
+
+	// Moment is that of the snapshot, if any session would be given this status for as long as that lasts.
+	Moment Moment
+}
+
+// SameAtRest reports whether two statuses each have a Moment, and differ in nothing else.
+func (s Status) SameAtRest(other Status) bool {
+	known := s.Moment != "" && other.Moment != ""
+	s.Moment = other.Moment
+	return known && reflect.DeepEqual(s, other)
 }
 
 // AllChanged reports whether no segment can be trusted.
@@ -177,7 +209,7 @@ func ParseStatus(rows [][][]byte) Status {
 	row := rows[0]
 	s := Status{
 		Generation: string(row[0]), Version: string(row[1]), Enabled: isTrue(row[2]), Altered: isTrue(row[3]), Recent: isTrue(row[4]),
-		Executable: isTrue(row[5]), Distrusted: isTrue(row[7]), Layout: string(row[9]), Untested: string(row[10]),
+		Executable: !isFalse(row[5]), Distrusted: isTrue(row[7]), Layout: string(row[9]), Untested: string(row[10]),
 	}
 	if row[8] != nil {
 		s.VerifySample, _ = strconv.ParseFloat(string(row[8]), 64) // Postgres printed it
@@ -185,6 +217,9 @@ func ParseStatus(rows [][][]byte) Status {
 	for _, digits := range strings.Split(strings.Trim(string(row[6]), "{}"), "x")[1:] {
 		key, _ := hex.DecodeString(strings.TrimSuffix(digits, ",")) // Postgres encoded it
 		s.Changed = append(s.Changed, string(key))
+	}
+	if s.Changed == nil && row[4] == nil && row[5] == nil && row[9] == nil { // these go by the role, the clock or a cache
+		s.Moment = Moment(row[11])
 	}
 	return s
 }

@@ -89,6 +89,13 @@ var (
 	appendOnlySQL string
 )
 
+const (
+	snapshotText = "pg_catalog.txid_current_snapshot()::pg_catalog.text"
+	// commonMoment is the text of a Moment.
+	commonMoment = `CASE WHEN NOT pg_catalog.pg_is_in_recovery() AND pg_catalog.txid_current_if_assigned() IS NULL THEN pg_catalog.concat(
+		pg_catalog.encode(pg_catalog.timestamptz_send(pg_catalog.pg_postmaster_start_time()), 'hex'), ' ', pg_catalog.txid_current_snapshot()) END`
+)
+
 func (d *Dialect) choices() []choice {
 	policies, modern := d.kernel >= 90500, d.kernel >= modernKernel
 	storage := "CASE WHEN c.oid IN (SELECT relid FROM pg_appendonly) THEN 'append' WHEN %s THEN 'heap' WHEN %s THEN 'external' ELSE 'unknown' END"
@@ -140,7 +147,9 @@ func (d *Dialect) choices() []choice {
 		{"heap_by_default", d.cluster, heapDefault + ";", ""},
 		{"unique", d.cluster, "", "UNIQUE"}, // an index must then hold the distribution key
 		{"own_locks", d.cluster, "mppsessionid = current_setting('gp_session_id')::integer", "pid = pg_backend_pid()"},
-		{"moment", d.cluster, "NULL::pg_catalog.text", "pg_catalog.txid_current_snapshot()::pg_catalog.text"}, // each segment has its own ids
+		// Each segment has its own transaction ids, and a standby's snapshot does not list those that are running.
+		{"moment", d.cluster, "NULL::pg_catalog.text", "CASE WHEN NOT pg_catalog.pg_is_in_recovery() THEN " + snapshotText + " END"},
+		{"common_moment", d.cluster || !modern, "NULL::pg_catalog.text", commonMoment},
 	}
 }
 

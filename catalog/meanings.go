@@ -28,6 +28,7 @@ type Meaning struct {
 	Native       bool // written in C
 	ReturnsSet   bool
 	Executable   bool
+	Granted      bool // Executable depends on the role
 	// Extends is set on an aggregate over an extension's own type, such as min(citext).
 	Extends bool
 }
@@ -36,7 +37,7 @@ type Meaning struct {
 type Meanings []Meaning
 
 // MeaningsSQL returns the query for the meanings of some names. It leaves out Postgres's own
-// objects of the names in familiar, unless the role may not use them.
+// objects of the names in familiar, unless they are Granted.
 func MeaningsSQL(names, familiar []string) string {
 	return meaningsFrom("cuboid.meanings", names, familiar)
 }
@@ -50,7 +51,7 @@ func meaningsFrom(relation string, names, familiar []string) string {
 		return "ANY (ARRAY[" + strings.Join(items, ", ") + "]::pg_catalog.name[])"
 	}
 	return fmt.Sprintf(`SELECT name, schema, kind, object, revision, volatility, builtin, native, returns_set, executable, extends FROM %s
-WHERE name OPERATOR(pg_catalog.=) %s AND NOT (builtin AND executable AND name OPERATOR(pg_catalog.=) %s)`, relation, array(names), array(familiar))
+WHERE name OPERATOR(pg_catalog.=) %s AND NOT (builtin AND executable IS NULL AND name OPERATOR(pg_catalog.=) %s)`, relation, array(names), array(familiar))
 }
 
 // ParseMeanings reads the rows of MeaningsSQL.
@@ -59,11 +60,16 @@ func ParseMeanings(rows [][][]byte) Meanings {
 	for i, r := range rows {
 		all[i] = Meaning{
 			string(r[0]), string(r[1]), string(r[2]), string(r[3]), string(r[4]), string(r[5]),
-			isTrue(r[6]), isTrue(r[7]), isTrue(r[8]), isTrue(r[9]), isTrue(r[10]),
+			isTrue(r[6]), isTrue(r[7]), isTrue(r[8]), !isFalse(r[9]), r[9] != nil, isTrue(r[10]),
 		}
 	}
 	slices.SortFunc(all, func(a, b Meaning) int { return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.Kind, b.Kind)) })
 	return all
+}
+
+// AreCommon reports whether any session at the same Moment would be given these.
+func (all Meanings) AreCommon() bool {
+	return !slices.ContainsFunc(all, func(m Meaning) bool { return m.Granted })
 }
 
 // Digest returns a text that changes when any of these objects does.

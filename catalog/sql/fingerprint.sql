@@ -2,7 +2,8 @@
 -- It reads has_views, tracked, described, functions, watchers, watched, types and divided from the query around it.
 SELECT sum(:hash_text(part, 0)) FROM (
     SELECT concat_ws(' ', 'relation', c.oid, relname, (SELECT nspname FROM pg_namespace n WHERE n.oid = relnamespace),
-        pg_relation_filenode(c.oid),
+        -- The function shows the present, and the column the snapshot, which a commit reaches first.
+        pg_relation_filenode(c.oid), relfilenode,
         CASE relkind WHEN 'm' THEN c.xmin::text -- moves at each refresh
                      WHEN 'v' THEN (SELECT sum(r.xmin::text::bigint) FROM pg_rewrite r WHERE ev_class = c.oid)::text END,
         -- A session is asked about row security only for the tables that it names.
@@ -21,7 +22,7 @@ SELECT sum(:hash_text(part, 0)) FROM (
         -- Where a foreign child could be attached, a parent needs other triggers.
         relhassubclass AND EXISTS (SELECT FROM pg_foreign_data_wrapper))
     FROM unnest(tracked) t, LATERAL ( -- by index, whatever the estimates
-        SELECT oid, xmin, relname, relnamespace, relkind, relhassubclass, :has_policies AS secured FROM pg_class WHERE oid = t OFFSET 0) c
+        SELECT oid, xmin, relname, relnamespace, relkind, relfilenode, relhassubclass, :has_policies AS secured FROM pg_class WHERE oid = t OFFSET 0) c
     UNION ALL
     SELECT concat_ws(' ', 'function', p.oid, p.xmin) FROM pg_proc p WHERE p.oid = ANY (functions || watchers)
     UNION ALL

@@ -3,7 +3,8 @@ CREATE FUNCTION cuboid.enabled() RETURNS text STABLE LANGUAGE :read_enabled;
 
 CREATE FUNCTION cuboid.secured(oid) RETURNS boolean STABLE LANGUAGE sql AS $$SELECT :row_security_active$$;
 
-CREATE FUNCTION cuboid.moment() RETURNS text STABLE LANGUAGE sql AS $$SELECT :moment$$;
+CREATE FUNCTION cuboid.moment() RETURNS text VOLATILE LANGUAGE sql AS $$SELECT :moment$$;
+CREATE FUNCTION cuboid.common_moment() RETURNS text VOLATILE LANGUAGE sql AS $$SELECT :common_moment$$;
 
 CREATE FUNCTION cuboid.find_collation(text) RETURNS oid STABLE STRICT LANGUAGE sql AS $$SELECT :find_collation$$;
 

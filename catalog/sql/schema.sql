@@ -163,7 +163,7 @@ SELECT id, generation, version, live AND enabled AS enabled,
        :changed AS changed,
        :fingerprint IS DISTINCT FROM fingerprint AS altered,
        refreshed_at + max_staleness > clock_timestamp() AS recent,
-       functions = '{}' OR NOT EXISTS (SELECT FROM unnest(functions) f WHERE NOT has_function_privilege(f, 'execute')) AS executable,
+       CASE WHEN functions <> '{}' THEN NOT EXISTS (SELECT FROM unnest(functions) f WHERE NOT has_function_privilege(f, 'execute')) END AS executable,
        distrusted = generation AS distrusted, verify_sample,
        CASE WHEN divided <> 0 THEN cuboid.layout(divided) END AS layout,
        CASE WHEN tested_on IS NULL THEN NULL WHEN tested_on = version() THEN 'the self-test failed: ' || test_problem

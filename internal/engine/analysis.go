@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cuboid-db/cuboid/catalog"
 	"github.com/cuboid-db/cuboid/rewrite"
@@ -24,6 +25,9 @@ type analysis struct {
 	refusal                 *rewrite.Refusal // set if Statement is not
 	sessionSQL, meaningsSQL string
 	log                     *slog.Logger
+
+	// What has been found not to work for it. These only save time.
+	unliftable, unlabelled, largeLabels atomic.Bool
 
 	mu    sync.Mutex
 	plans map[string]planned

@@ -65,7 +65,9 @@ func (a *attempt) findCuts(ctx context.Context, s *scan) (err error) {
 	if len(b.cut) > 2 && (splits > b.whole || b.whole == 0) || len(b.cut) > 0 && b.whole == 0 && b.edgeRows+b.splitRows > hybridFloor {
 		return refused{b.tooCoarse(s.block.Cube)}
 	}
-	slices.SortFunc(b.cut, func(x, y registry.Bucket) int { return cmp.Compare(signed(x.Earliest), signed(y.Earliest)) })
+	slices.SortFunc(b.cut, func(x, y registry.Bucket) int {
+		return cmp.Compare(pgarray.Signed(x.Earliest), pgarray.Signed(y.Earliest))
+	})
 	return nil
 }
 
@@ -101,15 +103,6 @@ func filterOn(b *rewrite.Block, dim int) *rewrite.Mapping {
 	return nil
 }
 
-// signed reads an integer, a date or a timestamp as a number that keeps its order.
-func signed(value []byte) int64 {
-	n := int64(int8(value[0])) //nolint:gosec // two's complement
-	for _, b := range value[1:] {
-		n = n<<8 | int64(b)
-	}
-	return n
-}
-
 func appendInstant(out []byte, n int64, typ rewrite.Type) []byte {
 	if typ.OID == pgtype.DateOID {
 		return binary.BigEndian.AppendUint32(out, uint32(max(min(n, math.MaxInt32), math.MinInt32))) //nolint:gosec // two's complement
@@ -121,7 +114,7 @@ func appendInstant(out []byte, n int64, typ rewrite.Type) []byte {
 // reach. Their rows lie between those of the nearest buckets that the view has.
 func (a *attempt) inRange(ctx context.Context, b *buckets, missing []catalog.Segment) ([]catalog.Segment, error) {
 	known := slices.DeleteFunc(slices.Clone(b.bounds.Buckets), func(k registry.Bucket) bool { return k.Value == nil })
-	slices.SortFunc(known, func(x, y registry.Bucket) int { return cmp.Compare(signed(x.Value), signed(y.Value)) })
+	slices.SortFunc(known, func(x, y registry.Bucket) int { return cmp.Compare(pgarray.Signed(x.Value), pgarray.Signed(y.Value)) })
 	slack := int64(b.Slack)
 	if b.Type.OID != pgtype.DateOID {
 		slack *= 24 * 60 * 60 * 1e6
@@ -130,13 +123,13 @@ func (a *attempt) inRange(ctx context.Context, b *buckets, missing []catalog.Seg
 	for _, segment := range missing {
 		var earliest, latest []byte
 		if segment.Key != catalog.NullKey {
-			next, _ := slices.BinarySearchFunc(known, signed([]byte(segment.Key)), func(k registry.Bucket, key int64) int { return cmp.Compare(signed(k.Value), key) })
+			next, _ := slices.BinarySearchFunc(known, pgarray.Signed([]byte(segment.Key)), func(k registry.Bucket, key int64) int { return cmp.Compare(pgarray.Signed(k.Value), key) })
 			from, to := int64(math.MinInt64), int64(math.MaxInt64)
 			if next > 0 && isFinite(known[next-1].Latest) {
-				from = signed(known[next-1].Latest) - slack
+				from = pgarray.Signed(known[next-1].Latest) - slack
 			}
 			if next < len(known) && isFinite(known[next].Earliest) {
-				to = signed(known[next].Earliest) + slack
+				to = pgarray.Signed(known[next].Earliest) + slack
 			}
 			earliest, latest = appendInstant(nil, from, b.Type), appendInstant(nil, to, b.Type)
 		}
@@ -150,7 +143,7 @@ func (a *attempt) inRange(ctx context.Context, b *buckets, missing []catalog.Seg
 }
 
 func isFinite(value []byte) bool {
-	n, limit := signed(value), int64(math.MaxInt64)>>(64-8*len(value))
+	n, limit := pgarray.Signed(value), int64(math.MaxInt64)>>(64-8*len(value))
 	return -limit < n && n < limit
 }
 
@@ -163,7 +156,7 @@ func (b *buckets) spans() [][]byte {
 	}
 	var ends [][]byte
 	for _, group := range groups {
-		last := slices.MaxFunc(group, func(x, y registry.Bucket) int { return cmp.Compare(signed(x.Latest), signed(y.Latest)) })
+		last := slices.MaxFunc(group, func(x, y registry.Bucket) int { return cmp.Compare(pgarray.Signed(x.Latest), pgarray.Signed(y.Latest)) })
 		ends = append(ends, group[0].Earliest, last.Latest)
 	}
 	return ends
@@ -194,9 +187,9 @@ func (b *buckets) classify(live *rewrite.Live, typ rewrite.Type, add func(row []
 			}
 			b.standIns[string(standIn)] = &registry.Bucket{Value: slices.Clone(values[field]), Earliest: slices.Clone(time), Latest: slices.Clone(time)}
 		}
-		if rows := b.standIns[string(standIn)]; rows.Earliest != nil && time != nil && signed(time) < signed(rows.Earliest) {
+		if rows := b.standIns[string(standIn)]; rows.Earliest != nil && time != nil && pgarray.Signed(time) < pgarray.Signed(rows.Earliest) {
 			copy(rows.Earliest, time)
-		} else if time != nil && rows.Latest != nil && signed(time) > signed(rows.Latest) {
+		} else if time != nil && rows.Latest != nil && pgarray.Signed(time) > pgarray.Signed(rows.Latest) {
 			copy(rows.Latest, time)
 		}
 		values[field] = standIn

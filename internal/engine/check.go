@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -15,6 +16,12 @@ type environment struct {
 	types  []uint32 // of the parameters
 }
 
+// A lastRun is what a session remembers of a statement.
+type lastRun struct {
+	environment
+	rendered *findings // if the proxy wrote its rows
+}
+
 // findings is what Postgres says about a statement in this session, at this moment.
 type findings struct {
 	catalog.Session
@@ -23,25 +30,31 @@ type findings struct {
 	statuses    map[*registry.Cube]catalog.Status
 	vouchers    map[*registry.Cube]*voucher
 	description *result // of the client's own statement
+	complete    bool    // it has the meanings and statuses, and so its digest
 }
 
-// check asks, in one round trip, all that must hold for some cubes to serve the request.
-func (a *attempt) check(cubes cubeSet) error {
-	guess, known := a.link.cache.environments[a.analysis]
+// check asks, mostly in one round trip, all that must hold for some cubes to serve the request.
+func (a *attempt) check(ctx context.Context, cubes cubeSet) error {
+	if a.assumed != nil {
+		return a.assume(cubes)
+	}
+	cache := a.link.cache
+	last, known := cache.environments[a.analysis]
+	guess := last.environment
 	if !known {
 		if err := a.learnTypes(&guess); err != nil {
 			return err
 		}
 	}
 	for {
-		f, err := a.ask(cubes, guess)
+		f, err := a.ask(ctx, cubes, guess)
 		if err != nil {
 			return err
 		}
-		if a.link.cache.environments == nil || len(a.link.cache.environments) >= keptStatements {
-			a.link.cache.environments = map[*analysis]environment{}
+		if cache.environments == nil || len(cache.environments) >= keptStatements {
+			cache.environments = map[*analysis]lastRun{}
 		}
-		a.link.cache.environments[a.analysis] = f.environment
+		cache.environments[a.analysis] = lastRun{environment: f.environment}
 		// Postgres keeps a prepared statement's tables and literals when a new
 		// table hides one, or a setting changes. So its answers count only if nothing did.
 		if guess.digest == "" && slices.Equal(guess.types, f.types) || guess.digest == f.digest {
@@ -54,12 +67,12 @@ func (a *attempt) check(cubes cubeSet) error {
 }
 
 func (a *attempt) learnTypes(guess *environment) error {
-	if guess.types = a.types; !a.bound || len(a.bind.Parameters) == 0 {
+	if guess.types = a.types; a.lifted == nil && (!a.bound || len(a.bind.Parameters) == 0) {
 		return nil
 	}
-	description := a.describeOwn("")
+	_, typed := a.describeBoth("")
 	err := a.link.wait()
-	guess.types = description.params
+	guess.types = typed.params
 	return err
 }
 
@@ -76,43 +89,110 @@ func (a *attempt) describeOwn(scope string) *result {
 	return description
 }
 
+// describeBoth also asks for a description that has the types of the attempt's parameters, which is mostly the same one.
+func (a *attempt) describeBoth(scope string) (own, typed *result) {
+	if own = a.describeOwn(scope); a.bound && a.lifted != nil {
+		return own, a.link.describe('S', a.link.prepare(a.ownStatement(scope)))
+	}
+	return own, own
+}
+
 func (a *attempt) ownStatement(scope string) statement {
-	if a.mode == onlyCompare {
+	switch {
+	case a.lifted != nil:
+		return statement{a.query, packTypes(a.lifted.Types), scope}
+	case a.mode == onlyCompare:
 		return statement{a.text, packTypes(a.types), scope}
 	}
 	return statement{sql: a.text, scope: scope}
 }
 
-func (a *attempt) ask(cubes cubeSet, guess environment) (*findings, error) {
-	l, scope := a.link, guess.digest
-	f := &findings{statuses: map[*registry.Cube]catalog.Status{}, vouchers: map[*registry.Cube]*voucher{}}
-	f.description = a.describeOwn(scope)
-	// The gate comes first: it also locks the tables, so that what follows stays true.
-	for _, gate := range slices.Compact([]string{a.written.Gate, a.analysis.Gate}) {
-		l.run(statement{gate, packTypes(guess.types), scope}, pgproto3.Bind{Parameters: make([][]byte, len(guess.types))})
-	}
-	session, meanings := l.query(a.analysis.sessionSQL), l.query(a.analysis.meaningsSQL)
-	statuses := make([]*result, len(cubes))
-	for i, c := range cubes {
-		statuses[i] = l.query(catalog.StatusSQL(c.ID))
-	}
-	if err := l.wait(); err != nil {
+func (a *attempt) ask(ctx context.Context, cubes cubeSet, guess environment) (*findings, error) {
+	seen := &a.link.cache.sighting
+	remembered := !seen.isRestless() && seen.has(a.analysis.meaningsSQL, cubes)
+	borrowing := !remembered && a.mayBorrow()
+	q := a.inquire(cubes, guess, !remembered && !borrowing)
+	if err := a.link.wait(); err != nil {
 		return nil, err
 	}
-
-	if len(f.description.notices) > 0 { // only a Parse gives them, and the client is due them each time
-		delete(l.cache.names, a.ownStatement(scope))
+	f := a.findingsOf(q)
+	if a.recall(f, cubes) || borrowing && a.borrow(ctx, f, cubes) {
+		return f, nil
 	}
-	f.Session, f.meanings = catalog.ParseSession(session.rows[0]), catalog.ParseMeanings(meanings.rows)
-	for i, c := range cubes {
-		f.statuses[c] = catalog.ParseStatus(statuses[i].rows)
+	a.inquireOfCatalogs(q)
+	if err := a.link.wait(); err != nil {
+		return nil, err
 	}
-	if f.types = a.types; a.bound && a.types == nil {
-		f.types = f.description.params
-	}
-	for _, v := range a.views {
-		f.Digest += packTypes([]uint32{v.OID})
-	}
-	f.digest = f.Digest + f.meanings.Digest() + packTypes(f.types) + string(f.description.raw)
+	a.readCatalogs(q, f)
 	return f, nil
+}
+
+// An inquiry is the requests of one check.
+type inquiry struct {
+	cubes                       cubeSet
+	scope                       string
+	description, typed, session *result
+	// These are nil unless it reads the catalogs.
+	meanings *result
+	statuses []*result
+}
+
+func (a *attempt) inquire(cubes cubeSet, guess environment, ofCatalogs bool) *inquiry {
+	q := &inquiry{cubes: cubes, scope: guess.digest}
+	q.description, q.typed = a.describeBoth(q.scope)
+	// The gate comes first: it also locks the tables, so that what follows stays true.
+	for _, gate := range slices.Compact([]string{a.written.Gate, a.analysis.Gate}) {
+		a.link.run(statement{gate, packTypes(guess.types), q.scope}, pgproto3.Bind{Parameters: make([][]byte, len(guess.types))})
+	}
+	if q.session = a.link.query(a.analysis.sessionSQL); ofCatalogs {
+		a.inquireOfCatalogs(q)
+	}
+	return q
+}
+
+func (a *attempt) inquireOfCatalogs(q *inquiry) {
+	q.meanings = a.link.query(a.analysis.meaningsSQL)
+	for _, c := range q.cubes {
+		q.statuses = append(q.statuses, a.link.query(catalog.StatusSQL(c.ID)))
+	}
+}
+
+// findingsOf reads the answers to an inquiry.
+func (a *attempt) findingsOf(q *inquiry) *findings {
+	if len(q.description.notices) > 0 { // only a Parse gives them, and the client is due them each time
+		delete(a.link.cache.names, a.ownStatement(q.scope))
+	}
+	f := &findings{
+		Session: catalog.ParseSession(q.session.rows[0]), description: q.description,
+		statuses: map[*registry.Cube]catalog.Status{}, vouchers: map[*registry.Cube]*voucher{},
+	}
+	if f.types = a.types; a.lifted != nil || a.bound && a.types == nil {
+		f.types = q.typed.params
+	}
+	if a.link.cache.sighting.follow(f.Session); q.meanings != nil {
+		a.readCatalogs(q, f)
+	}
+	return f
+}
+
+func (a *attempt) readCatalogs(q *inquiry, f *findings) {
+	for i, c := range q.cubes {
+		f.statuses[c] = catalog.ParseStatus(q.statuses[i].rows)
+	}
+	a.addMeanings(f, catalog.ParseMeanings(q.meanings.rows))
+	a.link.cache.sighting.keep(a.analysis.meaningsSQL, f)
+}
+
+// addMeanings completes findings that have their statuses.
+func (a *attempt) addMeanings(f *findings, meanings catalog.Meanings) {
+	f.meanings, f.complete = meanings, true
+	f.digest = f.Digest + meanings.Digest() + packTypes(f.types) + string(f.description.raw)
+	for _, v := range a.views {
+		f.digest += packTypes([]uint32{v.OID})
+	}
+	if a.lifted != nil { // a prepared statement keeps its parameters' types when a column gets another, and its cubes a new build
+		for _, c := range a.cubes {
+			f.digest += c.Generation
+		}
+	}
 }

@@ -23,7 +23,7 @@ func (a *attempt) choose(ctx context.Context) error {
 		if refusal != nil {
 			return refused{cmp.Or(failure, refusal)}
 		}
-		err := a.check(candidates.usedBy(plan))
+		err := a.check(ctx, candidates.usedBy(plan))
 		if err != nil {
 			return err
 		}
@@ -31,6 +31,9 @@ func (a *attempt) choose(ctx context.Context) error {
 			return refused{refusal}
 		}
 		if plan, err = a.answerQuestions(ctx, candidates, plan); err != nil {
+			return err
+		}
+		if err := a.judgeLifted(plan); err != nil {
 			return err
 		}
 		a.plan, a.covers = plan, map[*registry.Cube]*registry.Cover{}

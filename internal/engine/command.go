@@ -70,7 +70,8 @@ func (sc *script) runCommand(ctx context.Context, p rewrite.Piece) error {
 	if err := l.wait(); err != nil {
 		return err
 	}
-	return sc.relayPortal(description.fields, reports[c.Verb].tag)
+	sc.out.describe(description.fields, nil)
+	return sc.out.portal(l, reports[c.Verb].tag)
 }
 
 // bindCommand answers one of Cuboid's commands in the extended protocol.

@@ -87,11 +87,11 @@ func TestTheViewsOfCuboids(t *testing.T) {
 	const byRegion = "SELECT region, count(*) FROM sales GROUP BY 1"
 	db.Command("EXPLAIN CUBE " + byRegion) // which is no hit
 	db.Served(byRegion)
-	db.Await("SELECT FROM cuboid.cuboids WHERE dimensions = '{region}' AND hits = 3")
+	db.Await("SELECT FROM cuboid.cuboids WHERE dimensions = '{region}' AND hits = 4")
 	db.Restart(func() {})
 	db.Command("REFRESH CUBE c FULL")
 	db.Simple(cube, byRegion)
-	db.Await("SELECT FROM cuboid.cuboids HAVING sum(hits) = 4")
+	db.Await("SELECT FROM cuboid.cuboids HAVING sum(hits) = 5")
 
 	role := db.Role("reader")
 	reader := db.Connect(t, role)

@@ -28,8 +28,8 @@ func (m *message) StandIn() (string, bool) {
 	return standIn(m.pieces[0].SQL), true
 }
 
-// Bind puts the engine's own statement behind the client's portal. Describing,
-// executing, suspending and closing the portal are then Postgres's work.
+// Bind puts the engine's own statement behind the client's portal. Describing, executing, suspending and closing the
+// portal are then Postgres's work. A query that comes in a whole batch is answered at once, which saves round trips.
 func (m *message) Bind(ctx context.Context, x *proxy.Exchange, bind *pgproto3.Bind) (*proxy.Portal, error) {
 	l, p := m.link(x), m.reclassify(ctx, m.pieces[0])
 	if p.Kind == rewrite.Own {
@@ -48,15 +48,31 @@ func (m *message) Bind(ctx context.Context, x *proxy.Exchange, bind *pgproto3.Bi
 	r.bind, r.bound, r.parsedEarlier = *bind, true, m.cycle != m.client.Cycle()
 	r.parsed = m.text
 	r.executesNext, r.alone = x.Ahead()
+	describes, whole := x.Batch()
+	if whole && p.Kind == rewrite.Aggregate {
+		r.mode = execute
+	}
 	a, result, err := m.serve(ctx, l, r)
-	if m.record(p, result); a == nil {
+	if a == nil {
+		m.record(p, result)
 		return nil, err
 	}
 	m.noteCursor(x, p, a)
-	return &proxy.Portal{
+	portal := &proxy.Portal{
 		Origins:  a.findings.description.fields,
 		ReadOnly: a.analysis.Form == rewrite.Select && !a.readsLiveData(),
-	}, nil
+		Answered: a.mode == execute,
+	}
+	if portal.Answered {
+		out := relay{x: x}
+		if x.Reply(&pgproto3.BindComplete{}); describes {
+			out.describe(a.findings.description.fields, bind.ResultFormatCodes)
+		}
+		err = out.result(ctx, a)
+		out.release()
+	}
+	m.record(p, result.done())
+	return portal, err
 }
 
 // noteCursor arranges for the rows of a served cursor to be described as the query's own would be.

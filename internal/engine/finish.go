@@ -10,9 +10,14 @@ import (
 	"github.com/cuboid-db/cuboid/rewrite"
 )
 
-// finish scans the cubes, and binds the request's portal to the finishing statement.
+// finish scans the cubes. Unless the proxy can write the rows itself, it binds the request's portal to the finishing statement.
 // An error in executing that portal is one that the client's own statement would have met.
 func (a *attempt) finish(ctx context.Context) error {
+	if r := a.rendering(); r != nil {
+		if err := a.render(ctx, r); err != nil || a.table != nil {
+			return err
+		}
+	}
 	l, form := a.link, a.analysis.Form
 	st, bind, err := a.bindStep(ctx, a.plan.Finish, nil)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -50,10 +55,11 @@ func (a *attempt) finish(ctx context.Context) error {
 			return err
 		}
 	}
-	if a.inBlock {
-		l.once("RELEASE " + savepoint)
-	}
-	if a.mode == execute {
+	switch a.release(); {
+	case a.mode == execute && a.bound:
+		l.x.Send(&pgproto3.Execute{Portal: bind.DestinationPortal})
+		l.sync()
+	case a.mode == execute:
 		l.execute(bind.DestinationPortal)
 	}
 	return l.wait()

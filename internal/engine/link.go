@@ -27,7 +27,8 @@ var binaryFormat = []int16{pgproto3.BinaryFormat}
 type statementCache struct {
 	names map[statement]string
 	// environments holds the environment that each client statement last ran in.
-	environments map[*analysis]environment
+	environments map[*analysis]lastRun
+	sighting     sighting
 }
 
 func (c *statementCache) forget() { *c = statementCache{} }
@@ -126,7 +127,7 @@ func (l *link) dropAll() {
 	for _, name := range l.cache.names {
 		l.x.Send(&pgproto3.Close{ObjectType: 'S', Name: name})
 	}
-	l.cache.forget()
+	l.cache.names, l.cache.environments = nil, nil
 }
 
 func (l *link) describe(kind byte, name string) *result {
@@ -161,9 +162,13 @@ func (l *link) once(sql string) *result { return l.run(statement{sql: sql}, pgpr
 
 // execute runs a portal to its end as a simple query would, which also drops the unnamed statement and portal.
 func (l *link) execute(portal string) {
-	l.x.Send(&pgproto3.Execute{Portal: portal}, &pgproto3.Close{ObjectType: 'P', Name: portal},
-		&pgproto3.Close{ObjectType: 'P'}, &pgproto3.Close{ObjectType: 'S'})
+	l.x.Send(&pgproto3.Execute{Portal: portal}, &pgproto3.Close{ObjectType: 'P', Name: portal})
+	l.dropUnnamed()
 	l.sync()
+}
+
+func (l *link) dropUnnamed() {
+	l.x.Send(&pgproto3.Close{ObjectType: 'P'}, &pgproto3.Close{ObjectType: 'S'})
 }
 
 func (l *link) sync() {

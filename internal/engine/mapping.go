@@ -152,7 +152,7 @@ func (a *attempt) mappingKey(b *rewrite.Block, m *rewrite.Mapping) registry.Mapp
 			return registry.MappingKey{}
 		}
 		value := a.bind.Parameters[n-1]
-		params = fmt.Appendf(params, "%d %d %t %d ", f.types[n-1], a.format(n-1), value == nil, len(value))
+		params = fmt.Appendf(params, "%d %d %t %d ", f.types[n-1], formatOf(a.bind.ParameterFormatCodes, n-1), value == nil, len(value))
 		params = append(params, value...)
 	}
 	return registry.MappingKey{SQL: m.Step.SQL, Environment: strings.Join(environment, ";"), Params: string(params)}

@@ -52,8 +52,8 @@ func (c *ownConnection) Send(msgs ...pgproto3.FrontendMessage) {
 	c.unsettled = true
 }
 
-// flush writes in the background, since Postgres stops reading while its replies go unread.
-func (c *ownConnection) flush() {
+// Dispatch writes in the background, since Postgres stops reading while its replies go unread.
+func (c *ownConnection) Dispatch() {
 	data, earlier, done := c.queued, c.written, make(chan struct{})
 	c.queued, c.written = nil, done
 	socket := c.conn.Conn()
@@ -68,7 +68,7 @@ func (c *ownConnection) flush() {
 
 func (c *ownConnection) Next() (kind byte, err error) {
 	if c.err == nil && len(c.queued) > 0 {
-		c.flush()
+		c.Dispatch()
 	}
 	for c.err == nil {
 		var m pgproto3.BackendMessage

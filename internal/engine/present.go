@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -31,16 +32,30 @@ type observer struct {
 	admin *catalog.Admin
 	uses  int
 	timer *time.Timer
+	// wanted is when a new session last had a use for it, in Unix nanoseconds.
+	wanted  atomic.Int64
+	failing atomic.Bool // its latest use
+}
+
+func (p *present) observer(database string) *observer {
+	entry, _ := p.observers.LoadOrStore(database, &observer{})
+	return entry.(*observer) //nolint:forcetypeassert // nothing else is stored
+}
+
+// isInDemand notes that a new session has a use for the connection, and reports whether another has just had one.
+func (p *present) isInDemand(database string) bool {
+	o, now := p.observer(database), time.Now().UnixNano()
+	return now-o.wanted.Swap(now) < int64(linger) && !o.failing.Load()
 }
 
 // use lends the database's connection to work.
-func (p *present) use(ctx context.Context, database string, work func(context.Context, *catalog.Admin) error) error {
+func (p *present) use(ctx context.Context, database string, work func(context.Context, *catalog.Admin) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, presentTimeout)
 	defer cancel()
-	entry, _ := p.observers.LoadOrStore(database, &observer{})
-	o := entry.(*observer) //nolint:forcetypeassert // nothing else is stored
+	o := p.observer(database)
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	defer func() { o.failing.Store(err != nil) }()
 	if o.admin == nil {
 		admin, err := catalog.Connect(ctx, p.upstream, database)
 		if err != nil {
@@ -49,7 +64,7 @@ func (p *present) use(ctx context.Context, database string, work func(context.Co
 		o.admin, o.uses, o.timer = admin, 0, time.AfterFunc(linger, o.close)
 	}
 	o.timer.Reset(linger)
-	err := work(ctx, o.admin)
+	err = work(ctx, o.admin)
 	if o.uses++; err != nil || o.uses == presentUses {
 		o.disconnect()
 	}

@@ -298,7 +298,7 @@ func TestScansStop(t *testing.T) {
 		db.Command(begin)
 		failed := make(chan error)
 		go func() { failed <- db.Proxied.ExecParams(t.Context(), slow, nil, nil, nil, nil).Read().Err }()
-		db.Await(fmt.Sprintf("SELECT FROM pg_stat_activity WHERE pid = %d AND query ~ 'cuboid.status|array_agg'", db.Proxied.PID()))
+		db.Await(fmt.Sprintf("SELECT FROM pg_stat_activity WHERE pid = %d AND query ~ 'cuboid|array_agg'", db.Proxied.PID()))
 		if err := db.Proxied.CancelRequest(t.Context()); err != nil {
 			t.Fatal(err)
 		}

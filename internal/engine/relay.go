@@ -2,13 +2,15 @@ package engine
 
 import (
 	"bytes"
+	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/cuboid-db/cuboid/proxy"
 )
 
-// A relay passes upstream's replies to a client that sent a simple query.
+// A relay passes upstream's replies to a client that sent a simple query, or a whole batch.
 type relay struct {
 	x *proxy.Exchange
 	// held is the latest command tag. Postgres reports a message's last statement only once it has committed.
@@ -34,6 +36,33 @@ func (r *relay) release() {
 func (r *relay) complete(tag []byte) {
 	r.release()
 	r.held = tag
+}
+
+// describe sends the description of a result that has one, in the formats of a Bind.
+func (r *relay) describe(fields []pgproto3.FieldDescription, formats []int16) {
+	if fields == nil {
+		return
+	}
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Format = formatOf(formats, i)
+	}
+	r.release()
+	r.x.Reply(&pgproto3.RowDescription{Fields: fields})
+}
+
+// result sends the rows and the tag of an attempt in mode execute.
+func (r *relay) result(ctx context.Context, a *attempt) error {
+	if a.table != nil {
+		return r.write(ctx, a.table)
+	}
+	return r.portal(a.link, "")
+}
+
+// portal relays the replies to the Execute and the Sync that a link has sent.
+func (r *relay) portal(l *link, tag string) error {
+	l.synced = false
+	return r.relay(editing{shown: 1, tag: tag})
 }
 
 // relay runs up to the next ReadyForQuery, which it keeps back.

@@ -174,6 +174,14 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
+// rows returns how many groups the scan has found.
+func (s *scan) rows() (n int) {
+	for _, r := range s.sets {
+		n += r.Len
+	}
+	return n
+}
+
 // widest returns the largest cuboid that the scan has read, or would read.
 func (s *scan) widest() cubestore.CuboidInfo {
 	var read []cubestore.CuboidInfo

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cuboid-db/cuboid/cubestore"
+	"github.com/cuboid-db/cuboid/internal/pgarray"
 	"github.com/cuboid-db/cuboid/internal/registry"
 	"github.com/cuboid-db/cuboid/rewrite"
 )
@@ -115,7 +116,7 @@ type finder func(order *registry.Order, typ uint32, constant []byte) []int32
 func findEqual(order *registry.Order, typ uint32, value []byte) []int32 {
 	if i := slices.Index(integerTypes, typ); i >= 0 { // the filter will reject one that did not fit
 		width := 2 << i
-		value = binary.BigEndian.AppendUint64(nil, uint64(signed(value)))[8-width:] //nolint:gosec // two's complement
+		value = binary.BigEndian.AppendUint64(nil, uint64(pgarray.Signed(value)))[8-width:] //nolint:gosec // two's complement
 	}
 	return order.Find(value)
 }

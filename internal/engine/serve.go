@@ -11,6 +11,7 @@ import (
 
 	"github.com/cuboid-db/cuboid/catalog"
 	"github.com/cuboid-db/cuboid/internal/registry"
+	"github.com/cuboid-db/cuboid/internal/render"
 	"github.com/cuboid-db/cuboid/proxy"
 	"github.com/cuboid-db/cuboid/rewrite"
 )
@@ -32,6 +33,7 @@ type request struct {
 	alone         bool // and nothing after it in the transaction
 	mode          mode
 	trial         *trial // for onlyCompare
+	literal       bool   // its literals are not to be lifted
 }
 
 // A mode says how far an attempt goes.
@@ -39,7 +41,7 @@ type mode uint8
 
 const (
 	bindOnly    mode = iota // the client executes the portal
-	execute                 // Execute and Sync are sent too, for the caller to relay
+	execute                 // Execute and Sync are sent too, for the caller to relay, unless it is given the rows
 	onlyChoose              // nothing is scanned or bound
 	onlyCompare             // the query is run both ways, and nothing is bound
 )
@@ -58,8 +60,11 @@ type attempt struct {
 	inBlock           bool
 	repeated          bool // the session has run the statement before, so it is worth preparing for
 	started           time.Time
+	lifted            *rewrite.Lifted // if set, it gave the query and its parameters
 
 	findings *findings
+	assumed  *findings     // in a rehearsal
+	table    *render.Table // the rows, if the proxy is to write them
 	plan     *rewrite.Plan
 	covers   map[*registry.Cube]*registry.Cover
 	scans    map[*rewrite.Block]*scan
@@ -74,11 +79,12 @@ type attempt struct {
 	// expanded is set once a try has written out a view, and ventured once one has gone beyond a plain plan.
 	expanded, ventured bool
 	// pinned is set when the data moved under an earlier try, so that this one needs a snapshot.
-	pinned  bool
-	sampled bool    // it has been drawn for verify_sample
-	watched *result // the snapshot from before the check, where the attempt can take none of its own
-	origins *result // a cursor's columns
-	own     *result // the description of the client's statement, once asked for
+	pinned   bool
+	sampled  bool    // it has been drawn for verify_sample
+	watched  *result // the snapshot from before the check, where the attempt can take none of its own
+	origins  *result // a cursor's columns
+	released *result // the end of its savepoint, once asked for
+	own      *result // the description of the client's statement, once asked for
 }
 
 const maxTries = 3
@@ -86,9 +92,19 @@ const maxTries = 3
 // serve binds a request's portal to a statement that gives the same result from
 // cubes. If it returns no attempt, it has left the session as it found it.
 func (s *session) serve(ctx context.Context, l *link, r request) (*attempt, outcome, error) {
-	a := &attempt{request: r, session: s, link: l, started: time.Now(), inBlock: l.x.State() == proxy.InBlock, pinned: r.mode == onlyCompare}
+	started := time.Now()
+	begin := func() *attempt {
+		return &attempt{request: r, session: s, link: l, started: started, inBlock: l.x.State() == proxy.InBlock, pinned: r.mode == onlyCompare}
+	}
+	a := begin()
 	defer func() { a.cubes.release() }()
 	refusal, err := a.try(ctx)
+	if a.mayOweToLifting(refusal) {
+		a.cubes.release()
+		r.literal = true
+		a = begin()
+		refusal, err = a.try(ctx)
+	}
 	result := outcome{refusal: refusal, started: a.started}
 	if refusal == drawn {
 		refusal, err = a.verifyAndRetry(ctx)
@@ -122,9 +138,7 @@ func (a *attempt) try(ctx context.Context) (*rewrite.Refusal, error) {
 		if len(a.link.cache.names) > keptStatements {
 			a.link.dropAll()
 		}
-		if a.inBlock {
-			a.link.once("SAVEPOINT " + savepoint)
-		}
+		a.save()
 		err := a.runSafely(ctx)
 		if err == nil && a.mode.binds() {
 			return nil, nil
@@ -145,10 +159,15 @@ func (a *attempt) try(ctx context.Context) (*rewrite.Refusal, error) {
 			return nil, fatal
 		case refusal == drawn:
 			return refusal, nil
+		case errors.Is(err, errOutdated):
+			tries, a.scanning = tries-1, nil
+		case errors.Is(err, errUnlabelled):
+			a.analysis.unlabelled.Store(true)
+			a.scanning = nil
 		case moved || forgotten:
 			a.pinned, a.scanning = a.pinned || moved && a.canTakeSnapshot() || errors.Is(err, errTwoSnapshots), nil
 		default:
-			if first = cmp.Or(first, refusal); a.analysis == nil || !a.giveWay() {
+			if first = cmp.Or(first, refusal); a.analysis == nil || errors.Is(err, errUnliftable) || !a.giveWay() {
 				return first, nil
 			}
 		}
@@ -162,8 +181,12 @@ func (a *attempt) analyse(ctx context.Context) *rewrite.Refusal {
 		return noCube
 	}
 	a.cubes = a.trial.narrow(a.cubes)
+	a.lift()
 	a.written = a.session.engine.analyse(a.query)
 	a.analysis = a.written
+	if a.bound && a.mode == execute && a.written.refusal == nil && a.written.Form != rewrite.Select {
+		a.mode = bindOnly // it ends in other ways than a query
+	}
 	refusal := a.unpromising()
 	if refusal != nil && a.giveWay() {
 		refusal = nil
@@ -187,16 +210,15 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 	}
 	a.watched = nil
+	if err := a.shortcut(ctx); err != nil || a.table != nil {
+		return err
+	}
 	if err := a.choose(ctx); err != nil {
 		return err
 	}
-	if timeout := a.findings.Timeout; timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, a.started.Add(timeout))
-		defer cancel()
-	}
-	a.scans, a.algebras = map[*rewrite.Block]*scan{}, algebraRuns{}
-	a.held, a.live = map[*rewrite.Held]heldRows{}, liveReads{}
+	ctx, cancel := a.withTimeout(ctx)
+	defer cancel()
+	a.reset()
 	switch {
 	case a.mode == onlyCompare:
 		return a.compare(ctx)
@@ -213,4 +235,18 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// withTimeout applies the session's statement_timeout to the proxy's own work.
+func (a *attempt) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if a.findings.Timeout > 0 {
+		return context.WithDeadline(ctx, a.started.Add(a.findings.Timeout))
+	}
+	return ctx, func() {}
+}
+
+// reset drops what an earlier try has read.
+func (a *attempt) reset() {
+	a.scans, a.algebras = map[*rewrite.Block]*scan{}, algebraRuns{}
+	a.held, a.live = map[*rewrite.Held]heldRows{}, liveReads{}
 }

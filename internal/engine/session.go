@@ -20,6 +20,7 @@ type session struct {
 	last   outcome
 
 	statements statementCache
+	borrowed   int // how many of its checks have had a use for another connection
 	// prepared holds the readings under which SQL's PREPARE parsed each aggregate query.
 	prepared map[string]readings
 	// cursors holds the columns' origins for each cursor that a cube filled.

@@ -204,17 +204,8 @@ func (sc *script) answer(ctx context.Context, i int) (bool, error) {
 	for _, notice := range a.findings.description.notices {
 		x.Reply(&notice)
 	}
-	err = sc.relayPortal(a.findings.description.fields, "")
+	sc.out.describe(a.findings.description.fields, nil)
+	err = sc.out.result(ctx, a)
 	sc.record(p, result.done())
 	return true, err
-}
-
-// relayPortal relays the replies to link.execute as those of a simple query.
-func (sc *script) relayPortal(fields []pgproto3.FieldDescription, tag string) error {
-	if fields != nil {
-		sc.out.release()
-		sc.out.x.Reply(&pgproto3.RowDescription{Fields: fields})
-	}
-	sc.link.synced = false
-	return sc.out.relay(editing{shown: 1, tag: tag})
 }

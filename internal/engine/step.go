@@ -19,10 +19,14 @@ const (
 
 // bindStep returns a step's statement and values, scanning the blocks that it reads. tuples supplies its TupleValues.
 func (a *attempt) bindStep(ctx context.Context, step *rewrite.Step, tuples func(rewrite.Param) []byte) (statement, pgproto3.Bind, error) {
+	return a.bindArrays(step, func(p rewrite.Param) ([]byte, error) { return a.array(ctx, p, tuples) })
+}
+
+func (a *attempt) bindArrays(step *rewrite.Step, supply func(rewrite.Param) ([]byte, error)) (statement, pgproto3.Bind, error) {
 	bind, types := a.clientParams()
 	size := 0
 	for _, p := range step.Params {
-		array, err := a.array(ctx, p, tuples)
+		array, err := supply(p)
 		if err != nil {
 			return statement{}, bind, err
 		}
@@ -49,30 +53,31 @@ func (a *attempt) clientParams() (pgproto3.Bind, []uint32) {
 	own := a.analysis.Params
 	bind := pgproto3.Bind{Parameters: slices.Clone(a.bind.Parameters[:own])}
 	for i := range own {
-		bind.ParameterFormatCodes = append(bind.ParameterFormatCodes, a.format(i))
+		bind.ParameterFormatCodes = append(bind.ParameterFormatCodes, formatOf(a.bind.ParameterFormatCodes, i))
 	}
 	return bind, slices.Clone(a.findings.types[:own])
 }
 
-func (a *attempt) format(param int) int16 {
-	switch codes := a.bind.ParameterFormatCodes; {
+// formatOf returns the format that a Bind's codes give to one parameter or column.
+func formatOf(codes []int16, i int) int16 {
+	switch {
 	case len(codes) == 1:
 		return codes[0]
-	case param < len(codes):
-		return codes[param]
+	case i < len(codes):
+		return codes[i]
 	}
 	return pgproto3.TextFormat
 }
 
 func (a *attempt) array(ctx context.Context, p rewrite.Param, tuples func(rewrite.Param) []byte) ([]byte, error) {
-	if p.Part == rewrite.TupleValues {
-		return tuples(p), nil
-	}
 	if p.Held != nil {
 		return a.heldArray(ctx, p)
 	}
 	if p.Algebra != nil {
 		return a.algebraArray(ctx, p)
+	}
+	if p.Block == nil {
+		return tuples(p), nil
 	}
 	s, ok := a.scans[p.Block]
 	if !ok {

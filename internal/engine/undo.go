@@ -7,6 +7,20 @@ import (
 // savepoint is what an attempt in a transaction block runs under.
 const savepoint = `"cuboid probe"`
 
+// save comes before a try's first request.
+func (a *attempt) save() {
+	if a.released = nil; a.inBlock {
+		a.link.once("SAVEPOINT " + savepoint)
+	}
+}
+
+// release comes after its last that may fail.
+func (a *attempt) release() {
+	if a.inBlock {
+		a.released = a.link.once("RELEASE " + savepoint)
+	}
+}
+
 // undo ends the attempt's transaction, or returns to its savepoint.
 func (a *attempt) undo() error {
 	if !a.inBlock {
@@ -15,7 +29,10 @@ func (a *attempt) undo() error {
 		}
 		return a.link.wait()
 	}
-	if err := a.link.settle(); err != nil {
+	if a.released != nil {
+		_ = a.link.wait() // only to learn whether it came to that
+	}
+	if err := a.link.settle(); err != nil || a.released != nil && a.released.complete {
 		return err
 	}
 	a.link.once("ROLLBACK TO " + savepoint)

@@ -76,7 +76,7 @@ func (a *attempt) verifyAndRetry(ctx context.Context) (*rewrite.Refusal, error) 
 		}
 	}
 	if t.same || verdict != nil {
-		a.session.verified(a.query, t.took, !t.same)
+		a.session.verified(a.asWritten(), t.took, !t.same)
 	}
 	if !a.inBlock {
 		if err := a.undo(); err != nil { // for a pooler, which may have switched backends

@@ -108,12 +108,12 @@ func (p *Pair) Served(queries ...string) {
 	p.Check(Cube, queries...)
 }
 
-// Check runs each query three times, so that what Cuboid remembers is tried too: as a
-// simple query, again, and in the extended protocol with binary results.
+// Check runs each query four times, since each run of the first three may take a shorter way than the one
+// before: as a simple query, twice again, and in the extended protocol with binary results.
 func (p *Pair) Check(route string, queries ...string) {
 	p.t.Helper()
 	for _, sql := range queries {
-		if ok := p.Simple(route, sql); !ok || !p.Simple(route, sql) {
+		if ok := p.Simple(route, sql); !ok || !p.Simple(route, sql) || !p.Simple(route, sql) {
 			continue
 		}
 		p.Script(route, &pgproto3.Parse{Query: sql}, &pgproto3.Bind{ResultFormatCodes: []int16{pgproto3.BinaryFormat}},

@@ -75,3 +75,12 @@ func Elements(body []byte) iter.Seq[[]byte] {
 		}
 	}
 }
+
+// Signed reads an integer, a date or a timestamp as a number that keeps its order.
+func Signed(value []byte) int64 {
+	n := int64(int8(value[0])) //nolint:gosec // two's complement
+	for _, b := range value[1:] {
+		n = n<<8 | int64(b)
+	}
+	return n
+}

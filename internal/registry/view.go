@@ -16,6 +16,7 @@ type View struct {
 	stored *View // the same without the delta, if there is one
 	// Large mappings are kept apart, so that few of them are held.
 	small, large *lru.Cache[MappingKey, *cubestore.Mapping]
+	labels       *lru.Cache[LabelsKey, *Labels]
 	derived      sync.Map // each *Bounds by its dimension, and each *Order by its orderKey
 }
 
@@ -34,6 +35,7 @@ func newView(view *cubestore.View) *View {
 	v := &View{View: view}
 	v.small, _ = lru.New[MappingKey, *cubestore.Mapping](smallMappings) // fails only for a size below 1
 	v.large, _ = lru.New[MappingKey, *cubestore.Mapping](largeMappings)
+	v.labels, _ = lru.New[LabelsKey, *Labels](keptLabels)
 	return v
 }
 
