@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -26,11 +25,24 @@ type token struct {
 
 // is reports whether t is the given lower-case keyword or symbol.
 func (t token) is(s string) bool {
-	return len(t.text) == len(s) && strings.EqualFold(t.text, s)
+	if len(t.text) != len(s) {
+		return false
+	}
+	for i := range len(s) {
+		if lowered[t.text[i]] != s[i] {
+			return false
+		}
+	}
+	return true
 }
 
 func (t token) isAny(words ...string) bool {
-	return slices.ContainsFunc(words, t.is)
+	for _, w := range words { //nolint:modernize // a method value would not be inlined, and this runs for each token
+		if t.is(w) {
+			return true
+		}
+	}
+	return false
 }
 
 // maxNameBytes is where Postgres cuts identifiers.
@@ -38,11 +50,11 @@ const maxNameBytes = 63
 
 // name returns the identifier that a word or quoted token stands for.
 func (t token) name() string {
-	var name string
+	name := t.text
 	if t.kind == tokenQuoted {
-		name = strings.ReplaceAll(t.text[1:len(t.text)-1], `""`, `"`)
-	} else {
-		name = strings.Map(lowerASCII, t.text)
+		name = strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
+	} else if !t.is(name) {
+		name = strings.Map(lowerASCII, name)
 	}
 	if len(name) <= maxNameBytes {
 		return name
@@ -60,6 +72,15 @@ func lowerASCII(r rune) rune {
 	}
 	return r
 }
+
+// lowered and inWord tell of each byte its lower case, and whether it may go on a word.
+var lowered, inWord = func() (lowered [256]byte, inWord [256]bool) {
+	for i := range lowered {
+		c := byte(i)
+		lowered[c], inWord[c] = byte(lowerASCII(rune(c))), isLetter(c) || isDigit(c) || c == '$'
+	}
+	return lowered, inWord
+}()
 
 // A lexer cuts SQL into tokens without allocating, as Postgres does with
 // standard_conforming_strings on. It keeps most statements away from the parser.
@@ -84,7 +105,7 @@ func (l *lexer) next() token {
 		return l.quoted(tokenString, l.at+1, true)
 	case isLetter(c):
 		end := l.at + 1
-		for end < len(l.sql) && (isLetter(l.sql[end]) || isDigit(l.sql[end]) || l.sql[end] == '$') {
+		for end < len(l.sql) && inWord[l.sql[end]] {
 			end++
 		}
 		return l.take(tokenWord, end)

@@ -27,6 +27,8 @@ type Piece struct {
 	SQL    string
 	Offset int // in bytes, from the start of the message
 	Kind   Kind
+	// sourceless is the length of a start of SQL that is known to hold no FROM, JOIN or TABLE.
+	sourceless int
 }
 
 // Skim cuts a message at its semicolons and tells the pieces' kinds, without
@@ -48,14 +50,22 @@ func Skim(sql string) iter.Seq[Piece] {
 
 func skimPiece(l *lexer, first token) Piece {
 	kind, mayAggregate := leadingKind(*l, first)
-	end, previous := l.at, first
+	end, previous, sourceless := l.at, first, first.offset
+	seeking := !startsSources(first)
 	for t := l.next(); t.kind != tokenEnd && !t.is(";"); t = l.next() {
 		if mayAggregate && startsAggregate(previous, t) {
 			kind, mayAggregate = Aggregate, false
 		}
+		if seeking = seeking && !startsSources(t); seeking {
+			sourceless = l.at
+		}
 		end, previous = l.at, t
 	}
-	return Piece{SQL: l.sql[first.offset:end], Offset: first.offset, Kind: kind}
+	return Piece{SQL: l.sql[first.offset:end], Offset: first.offset, Kind: kind, sourceless: sourceless - first.offset}
+}
+
+func startsSources(t token) bool {
+	return t.kind == tokenWord && (t.is("from") || t.is("join") || t.is("table"))
 }
 
 func leadingKind(rest lexer, first token) (kind Kind, mayAggregate bool) {
@@ -90,18 +100,12 @@ func startsAggregate(previous, t token) bool {
 		return !t.is("all")
 	}
 	if t.kind == tokenWord {
-		return t.isAny("distinct", "intersect", "except") || t.is("by") && previous.is("group")
+		return t.is("distinct") || t.is("intersect") || t.is("except") || t.is("by") && previous.is("group")
 	}
 	if !t.is("(") {
 		return false
 	}
-	word := strings.Trim(previous.text, `"`)
-	for _, name := range aggregateNames {
-		if len(word) == len(name) && strings.EqualFold(word, name) {
-			return true
-		}
-	}
-	return false
+	return token{text: strings.Trim(previous.text, `"`)}.isAny(aggregateNames...)
 }
 
 // Identifiers yields each word of sql as the name that it would be.
@@ -149,6 +153,9 @@ func Sources(sql string) iter.Seq[string] {
 		}
 	}
 }
+
+// Sources is the function of that name, but does not lex again the select list that Skim has passed.
+func (p Piece) Sources() iter.Seq[string] { return Sources(p.SQL[p.sourceless:]) }
 
 // MayQuery reports whether the statement is of a form that a cube could serve, were a view in it to aggregate.
 func (p Piece) MayQuery() bool {

@@ -93,6 +93,11 @@ func FuzzSkim(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, sql string) {
 		pieces := slices.Collect(Skim(sql))
+		for _, p := range pieces {
+			if !slices.Equal(slices.Collect(p.Sources()), slices.Collect(Sources(p.SQL))) {
+				t.Fatalf("skimming %q hides some of its sources", p.SQL)
+			}
+		}
 		tree, refusal := parse(sql)
 		lower := strings.ToLower(sql)
 		if refusal != nil || strings.Contains(sql, "\x00") || strings.Contains(lower, "rule") || strings.Contains(lower, "atomic") {
@@ -151,5 +156,29 @@ func TestSources(t *testing.T) {
 		if got := strings.Join(slices.Collect(Sources(sql)), " "); got != want {
 			t.Errorf("%s: got %q, want %q", sql, got, want)
 		}
+	}
+}
+
+// BenchmarkPassing does what every statement that passes through costs.
+func BenchmarkPassing(b *testing.B) {
+	for name, sql := range map[string]string{
+		"short": "SELECT abalance FROM pgbench_accounts WHERE aid = 424242;",
+		"orm":   "SELECT " + strings.Repeat(`users.created_at AS users_created_at, lower("users"."email"), `, 15) + "users.id FROM users JOIN teams ON teams.id = users.team_id WHERE users.id = $1 LIMIT 1",
+	} {
+		b.Run(name, func(b *testing.B) {
+			var found string
+			for b.Loop() {
+				for p := range Skim(sql) {
+					if p.MayQuery() {
+						for name := range p.Sources() {
+							found = name
+						}
+					}
+				}
+			}
+			if found == "" {
+				b.Fatal("no source was found")
+			}
+		})
 	}
 }

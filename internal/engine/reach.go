@@ -49,14 +49,17 @@ func (e *Engine) acquireExactly(ctx context.Context, database, sql string) cubeS
 // readsAggregate reports whether a statement with no aggregate of its own reads a view
 // that has one over a cube's facts, or else might. It does not block.
 func (s *session) readsAggregate(p rewrite.Piece) (does, might bool) {
+	if p.Kind == rewrite.Aggregate || !p.MayQuery() {
+		return false, false
+	}
 	database := s.client.Database()
 	stamp := s.engine.Registry.Stamp(database)
-	if stamp == 0 || p.Kind == rewrite.Aggregate || !p.MayQuery() {
+	if stamp == 0 {
 		return false, false
 	}
 	list := s.engine.views.of(database)
 	s.engine.renewViews(database, list)
-	for name := range rewrite.Sources(p.SQL) {
+	for name := range p.Sources() {
 		if list.aggregating[name] {
 			return true, false
 		}
