@@ -43,7 +43,9 @@ func passthroughCommand() *cobra.Command {
 		Use:   "passthrough",
 		Short: "Measure what relaying costs while a cube is registered",
 		Long: `Measure what relaying costs while a cube is registered: pgbench -S directly, through PgBouncer and through
-Cuboid; COPY in both directions; and memory per idle connection. It needs Linux and PgBouncer.`,
+Cuboid; COPY in both directions; and memory per idle connection. It needs Linux and PgBouncer.
+
+PgBouncer runs twice: pooling by transaction, which reuses warm backends, and with a new backend for each client, as Cuboid has.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if min(f.scale, f.rounds, f.selects, f.idle) < 1 {
@@ -58,7 +60,7 @@ Cuboid; COPY in both directions; and memory per idle connection. It needs Linux 
 	flags.SortFlags = false
 	flags.IntVar(&f.scale, "scale", 10, "size of the table, in units of 100,000 rows")
 	flags.IntVar(&f.rounds, "rounds", 5, "measurements of each figure")
-	flags.IntVar(&f.selects, "selects", 64_000, "queries in each pgbench run, shared among its clients")
+	flags.IntVar(&f.selects, "selects", 64_000, "queries in each pgbench run, shared among its clients; a lone one runs a quarter")
 	flags.StringVar(&f.protocol, "protocol", "simple", "pgbench's query `mode`: simple or extended")
 	flags.IntVar(&f.idle, "idle", 1000, "idle connections to open")
 	registerBinary(cmd, &f.binary)
@@ -73,16 +75,20 @@ type passthrough struct {
 }
 
 func (p *passthrough) run(ctx context.Context) (err error) {
-	connections := strconv.Itoa(p.idle + 300) // leaves room for pgbench, PgBouncer's pool and Cuboid's own
+	connections := strconv.Itoa(p.idle + 400) // leaves room for pgbench, PgBouncer's pool and Cuboid's own
 	if p.server, err = p.rig.startPostgres(ctx, map[string]string{"max_connections": connections}); err != nil {
 		return err
 	}
 	direct := p.server.URL(database)
-	pgBouncer, err := localproxy.StartPgBouncer(ctx, p.rig.dir, direct)
-	if err != nil {
-		return err
+	urls := []string{direct}
+	for _, pooling := range []localproxy.Pooling{localproxy.Transactions, localproxy.NoReuse} {
+		pgBouncer, err := localproxy.StartPgBouncer(ctx, p.rig.dir, direct, pooling)
+		if err != nil {
+			return err
+		}
+		p.rig.onClose(pgBouncer.Stop)
+		urls = append(urls, p.server.URLAt(pgBouncer.Addr(), database))
 	}
-	p.rig.onClose(pgBouncer.Stop)
 	log.Print("loading pgbench's tables")
 	if _, err := p.pgbench(ctx, direct, "--initialize", "--scale="+strconv.Itoa(p.scale)); err != nil {
 		return err
@@ -105,7 +111,7 @@ func (p *passthrough) run(ctx context.Context) (err error) {
 	if err := p.measureIdle(ctx, cuboid.PID(), viaCuboid); err != nil {
 		return err
 	}
-	if err := p.measureSelects(ctx, direct, p.server.URLAt(pgBouncer.Addr(), database), viaCuboid); err != nil {
+	if err := p.measureSelects(ctx, append(urls, viaCuboid)); err != nil {
 		return err
 	}
 	if err := p.measureCopy(ctx, direct, viaCuboid); err != nil {
@@ -140,15 +146,18 @@ func (p *passthrough) pgbench(ctx context.Context, databaseURL string, args ...s
 
 var throughput = regexp.MustCompile(`tps = ([\d.]+) \((?:without|excluding)`)
 
-func (p *passthrough) measureSelects(ctx context.Context, direct, pgBouncer, cuboid string) error {
-	urls := []string{direct, pgBouncer, cuboid}
-	t := table{header: []string{"`pgbench -S -M " + p.protocol + "`, per second", "Direct", "PgBouncer", "Cuboid", "Cuboid / PgBouncer", "Cuboid / direct"}}
+// measureSelects takes the URLs in the order of its columns.
+func (p *passthrough) measureSelects(ctx context.Context, urls []string) error {
+	t := table{header: []string{
+		"`pgbench -S -M " + p.protocol + "`, per second", "Direct", "PgBouncer, pooling", "PgBouncer, not pooling", "Cuboid",
+		"Cuboid / pooling", "Cuboid / not pooling",
+	}}
 	for _, clients := range clientCounts {
 		log.Printf("running pgbench with %d clients", clients)
 		tps, err := interleave(exactly(p.rounds), len(urls), func(i int) (float64, error) {
 			report, err := p.pgbench(ctx, urls[i], "--select-only", "--no-vacuum", "--protocol="+p.protocol,
 				fmt.Sprint("--client=", clients), fmt.Sprint("--jobs=", min(clients, runtime.NumCPU())),
-				fmt.Sprint("--transactions=", max(1, p.selects/clients))) // with --time, logins would use up the run
+				fmt.Sprint("--transactions=", max(1, p.selects/max(clients, 4)))) // with --time, logins would use up the run
 			if err != nil {
 				return 0, err
 			}
@@ -157,7 +166,7 @@ func (p *passthrough) measureSelects(ctx context.Context, direct, pgBouncer, cub
 		if err != nil {
 			return err
 		}
-		t.add(fmt.Sprint("clients: ", clients), append(tps, tps[2]/tps[1], tps[2]/tps[0])...)
+		t.add(fmt.Sprint("clients: ", clients), append(tps, tps[3]/tps[1], tps[3]/tps[2])...)
 	}
 	t.print(p.out)
 	return nil

@@ -3,6 +3,7 @@
 package clienttest
 
 import (
+	"context"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -10,16 +11,20 @@ import (
 	"github.com/cuboid-db/cuboid/internal/localproxy"
 )
 
+func pgBouncer(ctx context.Context, dir, upstreamURL string) (*localproxy.Process, error) {
+	return localproxy.StartPgBouncer(ctx, dir, upstreamURL, localproxy.Transactions)
+}
+
 func TestPgBouncerInFront(t *testing.T) {
 	t.Parallel()
 	// Among several clients, only a transaction keeps a query and its SHOW on one of Cuboid's sessions.
-	newSite(t, cuboid, localproxy.StartPgBouncer).checkPooled(t, "BEGIN;", "COMMIT;")
+	newSite(t, cuboid, pgBouncer).checkPooled(t, "BEGIN;", "COMMIT;")
 }
 
 func TestPgBouncerBehind(t *testing.T) {
 	t.Parallel()
 	// Outside a transaction, each step that Cuboid takes for a query may meet another server connection.
-	newSite(t, localproxy.StartPgBouncer, cuboid).checkPooled(t, "", "")
+	newSite(t, pgBouncer, cuboid).checkPooled(t, "", "")
 }
 
 // checkPooled uses no named statements, which transaction pooling does not keep.

@@ -21,7 +21,7 @@ listen_port = %s
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = %s
-pool_mode = transaction
+%s
 default_pool_size = 100
 max_client_conn = 200
 ignore_startup_parameters = extra_float_digits
@@ -29,9 +29,19 @@ log_connections = 0
 log_disconnections = 0
 `
 
-// StartPgBouncer runs PgBouncer in transaction mode, for the role and password of upstreamURL, with its files in dir,
-// which the caller removes. The context bounds only the start.
-func StartPgBouncer(ctx context.Context, dir, upstreamURL string) (*Process, error) {
+// Pooling is the settings by which PgBouncer reuses backends.
+type Pooling string
+
+const (
+	// Transactions lends a backend for one transaction at a time.
+	Transactions Pooling = "pool_mode = transaction"
+	// NoReuse gives each client a new backend.
+	NoReuse Pooling = "pool_mode = session\nserver_lifetime = 0"
+)
+
+// StartPgBouncer runs PgBouncer for the role and password of upstreamURL, with its files in dir, which the caller
+// removes. The context bounds only the start.
+func StartPgBouncer(ctx context.Context, dir, upstreamURL string, pooling Pooling) (*Process, error) {
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
 		// Debian's place for it is not on an ordinary user's PATH.
@@ -51,9 +61,9 @@ func StartPgBouncer(ctx context.Context, dir, upstreamURL string) (*Process, err
 	if err != nil {
 		return nil, err
 	}
-	config, users := filepath.Join(dir, "pgbouncer.ini"), filepath.Join(dir, "pgbouncer.users")
+	config, users := filepath.Join(dir, port+".ini"), filepath.Join(dir, port+".users")
 	err = errors.Join(
-		os.WriteFile(config, fmt.Appendf(nil, pgBouncerConfig, upstream.Host, upstream.Port, host, port, users), 0o600),
+		os.WriteFile(config, fmt.Appendf(nil, pgBouncerConfig, upstream.Host, upstream.Port, host, port, users, pooling), 0o600),
 		os.WriteFile(users, fmt.Appendf(nil, "%q %q\n", upstream.User, upstream.Password), 0o600))
 	if err != nil {
 		return nil, err
