@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -151,6 +152,9 @@ var unlikeSessions = []string{
 // CheckLiterals checks that the expressions' literals mean the same in any session
 // at any time. Postgres takes even 'today' for a constant. It needs no transaction to be open.
 func (a *Admin) CheckLiterals(ctx context.Context, e Expressions) error {
+	if !slices.ContainsFunc(e.Each, func(sql string) bool { return strings.Contains(sql, "'") }) {
+		return nil // numbers read the same everywhere
+	}
 	readings := make([][]string, len(unlikeSessions))
 	for n, session := range unlikeSessions {
 		err := a.scratch(ctx, func() error {

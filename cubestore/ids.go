@@ -218,16 +218,16 @@ func usualValues(mem *arena, dim *column, keys cellKeys) []int32 {
 // habits returns those of dims in which an id tends to keep one value, as a user keeps to one platform. It
 // judges from a sample of the ids, and gives the strongest first.
 func (s *sealer) habits(dims DimSet, codes cellKeys) []int {
-	const most, minStrength = 2, 0.4
-	stride := int32(1) << bits.Len(uint(len(codes.items)/sampledPairs))
-	firstCell := make([]int32, codes.limit/int(stride)+1) // plus one
+	const most, minStrength, habitPairs = 2, 0.4, 1 << 13
+	shift := bits.Len(uint(len(codes.items) / habitPairs))
+	stride, firstCell := int32(1)<<shift, make([]int32, codes.limit>>shift+1) // plus one
 	var firsts, repeats []int32
 	for cell := range codes.len() {
 		for _, code := range codes.at(cell) {
 			if code&(stride-1) != 0 {
 				continue
 			}
-			if first := &firstCell[code/stride]; *first == 0 {
+			if first := &firstCell[code>>shift]; *first == 0 {
 				*first = int32(cell) + 1
 			} else {
 				firsts, repeats = append(firsts, *first-1), append(repeats, int32(cell))
@@ -237,17 +237,17 @@ func (s *sealer) habits(dims DimSet, codes cellKeys) []int {
 	strength := map[int]float64{}
 	for _, dim := range dims.Dims() {
 		a, b := gathered(nil, &s.base.Codes[dim], firsts), gathered(nil, &s.base.Codes[dim], repeats)
-		frequency := map[int32]float64{}
+		frequency := alloc[int32](s.mem, s.dir.Dimensions[dim].Values.Len)
 		for _, value := range b {
-			frequency[value] += 1 / float64(len(b))
+			frequency[value]++
 		}
-		var agreed, byChance float64
+		var agreed, alike int
 		for i, value := range a {
-			if byChance += frequency[value]; value == b[i] {
-				agreed++
-			}
+			agreed, alike = agreed+bit(value == b[i]), alike+int(frequency[value])
 		}
-		strength[dim] = (agreed - byChance) / (float64(len(a)+1) - byChance)
+		free(s.mem, frequency)
+		byChance := float64(alike) / float64(max(len(b), 1))
+		strength[dim] = (float64(agreed) - byChance) / (float64(len(a)+1) - byChance)
 	}
 	habits := slices.DeleteFunc(dims.Dims(), func(dim int) bool { return strength[dim] < minStrength })
 	slices.SortStableFunc(habits, func(a, b int) int { return cmp.Compare(strength[b], strength[a]) })

@@ -36,6 +36,9 @@ func (j *Job) regenerate(ctx context.Context, d *catalog.Definition, goal aim) (
 	err = j.admin.InSnapshot(ctx, d.ID, before.family, func(snapshot *catalog.Snapshot) error {
 		forget()
 		now, err := j.study(ctx, d, goal.ordered) // under locks, so it stays true
+		if err == nil {
+			err = now.spell(ctx, j.admin)
+		}
 		if err != nil {
 			return err
 		}

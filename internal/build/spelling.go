@@ -8,9 +8,17 @@ import (
 	"github.com/cuboid-db/cuboid/rewrite"
 )
 
-// spell finds the other ways to write a definition, by which a view and its tables come to match.
-func (s *study) spell(ctx context.Context, admin *catalog.Admin, d *rewrite.Definition) (found rewrite.Spellings, err error) {
-	path := s.stored.SearchPath
+// spell finds the other ways to write a definition, by which a view and its tables come to match. Only a cube that
+// is to be matched with queries needs them.
+func (s *study) spell(ctx context.Context, admin *catalog.Admin) (err error) {
+	if s.basis.Facts.Spellings, err = s.spellings(ctx, admin); err == nil {
+		s.cube, err = rewrite.NewCube(s.cube.Definition, s.basis.Facts)
+	}
+	return s.locate(err)
+}
+
+func (s *study) spellings(ctx context.Context, admin *catalog.Admin) (found rewrite.Spellings, err error) {
+	d, path := s.cube.Definition, s.stored.SearchPath
 	if found.Deparsed, err = admin.Deparse(ctx, path, s.command.Body.SQL, d.Columns()); err != nil {
 		return found, err
 	}

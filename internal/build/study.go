@@ -196,9 +196,6 @@ func (s *study) examine(ctx context.Context, admin *catalog.Admin, d *rewrite.De
 	for _, t := range s.findings.Types {
 		s.basis.Facts.Types = append(s.basis.Facts.Types, rewrite.Type(t))
 	}
-	if s.basis.Facts.Spellings, err = s.spell(ctx, admin, d); err != nil {
-		return err
-	}
 	s.basis.Facts.Partition = -1
 	if s.cube, err = rewrite.NewCube(d, s.basis.Facts); err != nil {
 		return err

@@ -26,7 +26,11 @@ func Vet(ctx context.Context, admin *catalog.Admin, sql string, path []string) (
 	if err == nil {
 		err = s.examine(ctx, admin, definition)
 	}
-	return s.cube, s.locate(err)
+	if err != nil {
+		return nil, s.locate(err)
+	}
+	err = s.spell(ctx, admin)
+	return s.cube, err
 }
 
 // vet checks all of a CREATE CUBE that can be checked without reading rows.
