@@ -192,7 +192,6 @@ func (d *Dictionary) append(ctx context.Context, mem *arena, additions []additio
 	if err != nil {
 		return mark{}, err
 	}
-	mem.trim()
 	if err := publish(ctx, d.path(kept.mark()), combined); err != nil {
 		return mark{}, err
 	}

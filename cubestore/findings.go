@@ -113,35 +113,55 @@ func (v *View) additive(ctx context.Context, measure int) (f DistinctFindings, e
 	return f, err
 }
 
+// A keyFinder returns a member's cuboid with some dimensions, and the keys of its cells.
+type keyFinder func(member int, dims DimSet) (*cuboid, func(cell int32) []int32)
+
 // proveAcross returns those of dims in which each key has one value in all members, given that it has within each.
-// keysIn returns a member's cuboid with some dimensions, and the keys of its cells, which are less than limit.
-func (v *View) proveAcross(ctx context.Context, dims DimSet, limit int, keysIn func(member int, dims DimSet) (*cuboid, func(cell int32) []int32)) (DimSet, error) {
+// Keys are less than limit.
+func (v *View) proveAcross(ctx context.Context, dims DimSet, limit int, keysIn keyFinder) (DimSet, error) {
 	if len(v.members) <= 1 || dims == 0 {
 		return dims, nil
 	}
+	// Hidden rows seldom break a proof, and the cuboids that can leave them out are much larger.
+	unhidden := slices.Clone(v.members)
+	for i := range unhidden {
+		unhidden[i].visible = nil
+	}
+	hides := slices.ContainsFunc(v.members, func(m member) bool { return m.visible != nil })
 	values := make([]int32, limit)
 	for _, dim := range dims.Dims() {
-		clear(values)
-		p := proof{values: values}
-		for i := 0; i < len(v.members) && !p.broken; i++ {
-			m, needed := &v.members[i], DimSet(1)<<dim
-			if m.visible != nil {
-				needed |= v.schema.partitionSet()
-			}
-			c, keysOf := keysIn(i, needed)
-			cells, err := m.visibleCells(ctx, nil, c)
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return 0, err
-			}
-			codes := gathered(nil, &c.Codes[dim], cells)
-			v.dimensions[dim]().adopt(i, codes)
-			for at := 0; at < len(cells) && !p.broken; at++ {
-				p.see(keysOf(cells[at]), codes[at])
-			}
+		holds, err := v.prove(ctx, unhidden, dim, values, keysIn)
+		if err == nil && !holds && hides {
+			holds, err = v.prove(ctx, v.members, dim, values, keysIn)
 		}
-		if p.broken {
+		if err != nil {
+			return 0, err
+		}
+		if !holds {
 			dims &^= 1 << dim
 		}
 	}
 	return dims, nil
+}
+
+func (v *View) prove(ctx context.Context, members []member, dim int, values []int32, keysIn keyFinder) (bool, error) {
+	clear(values)
+	p := proof{values: values}
+	for i := 0; i < len(members) && !p.broken; i++ {
+		m, needed := &members[i], DimSet(1)<<dim
+		if m.visible != nil {
+			needed |= v.schema.partitionSet()
+		}
+		c, keysOf := keysIn(i, needed)
+		cells, err := m.visibleCells(ctx, nil, c)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return false, err
+		}
+		codes := gathered(nil, &c.Codes[dim], cells)
+		v.dimensions[dim]().adopt(i, codes)
+		for at := 0; at < len(cells) && !p.broken; at++ {
+			p.see(keysOf(cells[at]), codes[at])
+		}
+	}
+	return !p.broken, nil
 }

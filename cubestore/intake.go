@@ -89,37 +89,15 @@ func (in *intake) place(b *batch) {
 
 // findCells finds those of n rows from their dimensions' codes.
 func (in *intake) findCells(n int) {
-	const longest = 5 // varint
-	stride := longest*len(in.dimensions) + inlineSize
-	if len(in.keys.data) < n*stride {
-		in.keys.data = make([]byte, n*stride)
-	}
-	data, spans := in.keys.data, in.keys.spans[:n]
-	for row := range spans {
-		spans[row] = span{start: int32(row * stride)}
-	}
-	for _, dim := range in.dimensions {
-		appendVarints(data, spans, in.codes[dim])
-	}
 	in.cellOf = in.cellOf[:n]
 	holding(&in.mu, func() {
-		in.cells.encode(in.cellOf, fieldValues{data, spans})
+		for _, dim := range in.dimensions {
+			in.keyLayout.widen(dim, in.codes[dim][:n])
+		}
+		in.keyLayout.pack(&in.keys, in.codes, n)
+		in.cells.encode(in.cellOf, in.keys)
 		in.limit = in.cells.len()
 	})
-}
-
-// appendVarints adds a code to each span. It may overwrite the byte that follows.
-func appendVarints(data []byte, spans []span, codes []int32) {
-	for i, code := range codes[:len(spans)] {
-		s := &spans[i]
-		at := s.start + s.size
-		for ; code >= 1<<14; at, code = at+1, code>>7 {
-			data[at] = byte(code) | 0x80
-		}
-		more := (0x7f - code) >> 31 & 1 // a branch would often be mispredicted
-		data[at], data[at+1] = byte(code&0x7f|more<<7), byte(code>>7)
-		s.size = at + 1 + more - s.start
-	}
 }
 
 // sift returns the values that are not NULL, their cells, and the cells of the other rows.

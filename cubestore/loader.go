@@ -35,9 +35,9 @@ type loader struct {
 	// partials are those of [NewGroupedBuilder], or nil if the rows are not grouped.
 	partials []Measure
 
-	mu sync.Mutex // among intakes, over cells and the two lanes
-	// cells numbers the combinations of dimension codes, each written as consecutive varints.
-	cells         *coder
+	mu            sync.Mutex // among intakes, over the four below
+	keyLayout     keyLayout
+	cells         *coder // of the keys
 	counts        *lane
 	partitionRows *lane // by code, in a build
 

@@ -17,7 +17,7 @@ func wholePages(size int64) int64 { return (size + hugePage - 1) &^ (hugePage - 
 // regions are the arrays that the arenas of one allowance have outside the heap.
 //
 // A page from the system costs several times as much as clearing one, so freed memory is kept for the next array,
-// but never so much of it that the total passes its earlier peak.
+// up to half of the earlier peak, and never so much that the total passes that.
 type regions struct {
 	mu         sync.Mutex
 	live       map[unsafe.Pointer]*region
@@ -45,7 +45,7 @@ func (all *regions) add(r *region) unsafe.Pointer {
 	all.live[address(r.data)] = r
 	all.held += r.memory()
 	all.peak = max(all.peak, all.held)
-	room := all.peak - all.held
+	room := min(all.peak-all.held, all.peak/2)
 	for i, data := range slices.Backward(all.idle) {
 		if room -= int64(len(data)); room < 0 {
 			all.dropIdle(i + 1)

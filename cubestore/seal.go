@@ -2,7 +2,6 @@ package cubestore
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync"
 )
@@ -90,22 +89,17 @@ func (s *sealer) sealDimensions(ctx context.Context) (err error) {
 			values.freeze()
 		}
 	}
-	codes, keys, next := alloc[int32](scratch, s.base.Cells), s.cells.data, alloc[int](scratch, s.base.Cells)
-	for cell := range next {
-		next[cell] = s.cells.start(cell)
-	}
-	for i := 0; i < len(dims) && ctx.Err() == nil; i++ {
-		recoded := s.sealValues(scratch, dims[i])
-		for cell, at := range next {
-			code, size := uint64(keys[at]), 1
-			if code >= 0x80 {
-				code, size = binary.Uvarint(keys[at:])
-			}
-			codes[cell], next[cell] = recoded[code], at+size
-		}
+	err = parallel(ctx, workers(), len(dims), func(_, i int) error {
+		codes := alloc[int32](scratch, s.base.Cells)
+		defer free(scratch, codes)
+		s.keyLayout.unpack(codes, s.cells, dims[i])
+		translate(codes, s.sealValues(scratch, dims[i]))
 		s.base.Codes[dims[i]] = packColumn(scratch, codes)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	free(scratch, next)
 	s.cells.free()
 
 	d.Order, d.Plan = d.usualOrder(s.dims), planRecord{OrderBy: s.layout.OrderBy, ShardBy: s.layout.ShardBy}

@@ -1,0 +1,67 @@
+package cubestore
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// A keyLayout packs the codes of a loader's cell into the fewest words. A dimension that needs more bits gets the
+// next free ones, and a key leaves out its last words if they are zero, so the earlier keys stay as they are.
+type keyLayout struct {
+	pieces []keyPiece
+	widths [MaxDimensions]int
+	used   int // bits
+}
+
+// A keyPiece is some bits of a code, within one word.
+type keyPiece struct {
+	dim, word int
+	from, to  uint8 // its place in the code and in the word
+	mask      uint64
+}
+
+// widen makes room for some codes of a dimension.
+func (l *keyLayout) widen(dim int, codes []int32) {
+	var all int32
+	for _, code := range codes {
+		all |= code
+	}
+	for need := bits.Len32(uint32(all)); l.widths[dim] < need; {
+		n := min(need-l.widths[dim], 64-l.used%64)
+		l.pieces = append(l.pieces, keyPiece{dim, l.used / 64, uint8(l.widths[dim]), uint8(l.used % 64), 1<<n - 1})
+		l.widths[dim], l.used = l.widths[dim]+n, l.used+n
+	}
+}
+
+// pack overwrites keys with those of n rows, given their codes by dimension.
+func (l *keyLayout) pack(keys *fieldValues, codes [][]int32, n int) {
+	size := 8 * max(1, (l.used+63)/64)
+	data, spans := zeroed(keys.data, n*size), keys.spans[:n]
+	for _, p := range l.pieces {
+		at := 8 * p.word
+		for _, code := range codes[p.dim][:n] {
+			word := data[at : at+8]
+			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|uint64(code)>>(p.from&63)&p.mask<<(p.to&63))
+			at += size
+		}
+	}
+	for row := range spans {
+		start, end := row*size, (row+1)*size
+		for end > start+8 && binary.LittleEndian.Uint64(data[end-8:]) == 0 {
+			end -= 8
+		}
+		spans[row] = span{int32(start), int32(end - start)}
+	}
+	*keys = fieldValues{data, spans}
+}
+
+// unpack adds to dst, which is zeros, one dimension's code in each key.
+func (l *keyLayout) unpack(dst []int32, keys *coder, dim int) {
+	for _, p := range l.pieces {
+		for cell := 0; p.dim == dim && cell < len(dst); cell++ {
+			if at := keys.start(cell) + 8*p.word; p.word == 0 || at < keys.start(cell+1) {
+				dst[cell] |= int32(binary.LittleEndian.Uint64(keys.data[at:at+8]) >> (p.to & 63) & p.mask << (p.from & 63))
+			}
+		}
+	}
+}
