@@ -2,6 +2,7 @@ package randomtest_test
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"maps"
@@ -129,6 +130,10 @@ func send(d dice, db *enginetest.DB, sql string) bool {
 		sql, parameters := withParameters(sql)
 		return db.Script("", &pgproto3.Parse{Query: sql}, &pgproto3.Bind{Parameters: parameters, ResultFormatCodes: []int16{pgproto3.BinaryFormat}},
 			&pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, &pgproto3.Sync{})
+	case 5, 6, 7, 8, 9, 10: // the second and third runs take shorter ways
+		for range 1 + d.IntN(2) {
+			_ = db.Proxied.Exec(context.Background(), withLiterals(sql)).Close() // the run that is compared shows any error
+		}
 	}
 	return db.Simple("", withLiterals(sql))
 }
