@@ -57,7 +57,7 @@ type level struct {
 type lifter struct {
 	lexer
 	levels []level
-	keep   func(value string) bool
+	keep   func(literal string) bool
 	// awaited is set where the next token starts a value that is compared with.
 	awaited  bool
 	previous token
@@ -68,7 +68,7 @@ type lifter struct {
 }
 
 // Lift lifts a query's literals, but for those that keep wants. It returns nil if that leaves none, or if the query has parameters.
-func Lift(sql string, keep func(value string) bool) *Lifted {
+func Lift(sql string, keep func(literal string) bool) *Lifted {
 	l := lifter{lexer: lexer{sql: sql}, levels: []level{{inSource: true}}, keep: keep}
 	for t := l.next(); t.kind != tokenEnd; t = l.next() {
 		if t.kind == tokenBroken || t.is("$") || len(l.levels) > MaxDepth || len(l.lifted.Values) > maxLifted {
@@ -145,7 +145,7 @@ func (l *lifter) followWord(t token, here *level, awaited bool) {
 // lift replaces the text from an offset through a literal, which has just been read.
 func (l *lifter) lift(from int, t token, cast string) {
 	value, typ, ok := l.read(t)
-	if !ok || l.keep(value) {
+	if !ok || l.keep(t.text) {
 		return
 	}
 	l.lifted.Values, l.lifted.Types = append(l.lifted.Values, []byte(value)), append(l.lifted.Types, typ)

@@ -23,7 +23,7 @@ var liftCases = map[string]string{
 	"SELECT FROM t WHERE a = 'x' AND b = 'open":                                                "",
 }
 
-func keepsKept(value string) bool { return value == "kept" }
+func keepsKept(literal string) bool { return literal == "'kept'" }
 
 func TestLift(t *testing.T) {
 	for sql, want := range liftCases {

@@ -88,7 +88,7 @@ func (a *attempt) admit(ctx context.Context, plan *rewrite.Plan, b *rewrite.Bloc
 
 // cover works out which segments a cube can answer for.
 func (a *attempt) cover(ctx context.Context, plan *rewrite.Plan, cube *registry.Cube) error {
-	if !cube.Intact() {
+	if a.assumed == nil && !cube.Intact() { // a shortcut looks while it waits
 		return refused{damaged}
 	}
 	status := a.findings.statuses[cube]

@@ -71,7 +71,11 @@ func (a *attempt) stability(uses *rewrite.Uses) catalog.Stability {
 }
 
 func (a *attempt) implicitCasts() catalog.Meanings {
-	f, known := a.findings, a.cubes.tables()
+	f := a.findings
+	if !slices.ContainsFunc(f.meanings, func(m catalog.Meaning) bool { return m.Kind == "cast" }) {
+		return nil
+	}
+	known := a.cubes.tables()
 	return f.meanings.Implicit(slices.ContainsFunc(a.cubes, func(c *registry.Cube) bool { return c.Model.ReadsUserTypes() }) ||
 		slices.ContainsFunc(f.Relations, func(r catalog.Relation) bool { return r.OID != 0 && !slices.Contains(known, r.OID) }) ||
 		slices.ContainsFunc(f.types, func(oid uint32) bool { return oid >= catalog.FirstUserOID }))

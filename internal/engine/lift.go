@@ -14,8 +14,8 @@ func (a *attempt) lift() {
 	if a.literal || !a.mode.binds() || a.query != a.text || len(a.bind.Parameters) > 0 || len(a.bind.ParameterFormatCodes) > 0 || a.readAs != a.session.readings() {
 		return
 	}
-	lifted := rewrite.Lift(a.query, func(value string) bool {
-		return slices.ContainsFunc(a.cubes, func(c *registry.Cube) bool { return strings.Contains(c.Command.Body.SQL, value) })
+	lifted := rewrite.Lift(a.query, func(literal string) bool {
+		return slices.ContainsFunc(a.cubes, func(c *registry.Cube) bool { return strings.Contains(c.Command.Body.SQL, literal) })
 	})
 	if lifted == nil {
 		return

@@ -146,14 +146,13 @@ func (a *attempt) mappingKey(b *rewrite.Block, m *rewrite.Mapping) registry.Mapp
 	for _, name := range m.Uses.Names {
 		environment = append(environment, f.meanings.Resolution(name.Schema, name.Name, f.Path))
 	}
-	params := fmt.Append(nil, b.Own(m.Dims)) // the SQL does not say whose Earliest it is given
+	params := binary.AppendUvarint(make([]byte, 0, 64), uint64(dimSet(b, m.Dims))) // the SQL does not say whose Earliest it is given
 	for _, n := range m.Uses.Params {
 		if f.types[n-1] >= catalog.FirstUserOID {
 			return registry.MappingKey{}
 		}
-		value := a.bind.Parameters[n-1]
-		params = fmt.Appendf(params, "%d %d %t %d ", f.types[n-1], formatOf(a.bind.ParameterFormatCodes, n-1), value == nil, len(value))
-		params = append(params, value...)
+		params = binary.AppendVarint(binary.AppendUvarint(params, uint64(f.types[n-1])), int64(formatOf(a.bind.ParameterFormatCodes, n-1)))
+		params = pgarray.AppendNullable(params, a.bind.Parameters[n-1])
 	}
 	return registry.MappingKey{SQL: m.Step.SQL, Environment: strings.Join(environment, ";"), Params: string(params)}
 }

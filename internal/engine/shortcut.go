@@ -39,7 +39,13 @@ func (a *attempt) shortcut(ctx context.Context) error {
 	ctx, cancel := a.withTimeout(ctx)
 	defer cancel()
 
-	cubes, work := cubeSet{a.scanning}, d.scan.run
+	cubes := cubeSet{a.cubes.of(d.Block.Cube)}
+	work := func(ctx context.Context) error {
+		if !cubes[0].Intact() {
+			return refused{damaged}
+		}
+		return d.scan.run(ctx)
+	}
 	for {
 		q := a.inquire(cubes, last.environment, cache.sighting.isRestless())
 		if err := a.leave(ctx, work); err != nil {
