@@ -44,6 +44,7 @@ type Session struct {
 	handler          Handler
 	client, upstream link
 	tracker          tracker
+	pace             pace
 	cycle            uint64
 	paused           bool    // the client's next message waits for the handler
 	held             request // that message
@@ -205,7 +206,7 @@ func (s *Session) poll(want interest, timeout time.Duration) bool {
 			timeout = 0
 		}
 	}
-	events, active := s.pollSockets(want, timeout)
+	events, active := s.waitOnThread(want, timeout)
 	for i, l := range s.links() {
 		if events[i]&^unix.POLLOUT != 0 {
 			l.socket.readable = true
