@@ -136,7 +136,7 @@ func ParseSession(row [][]byte) Session {
 		OldGrammar:    kernel < modernKernel,
 		Readings:      string(row[5]) + " " + string(row[6]) + " " + string(row[7]),
 	}
-	if s.Isolation == "read committed" {
+	if s.Isolation == "read committed" || s.Isolation == "read uncommitted" {
 		s.Moment, s.Backend = Moment(row[9]), string(row[10])
 	}
 	relations := row[11:]

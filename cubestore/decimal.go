@@ -79,8 +79,8 @@ func appendTrimmed(dst []byte, weight, sign, scale int, digits []uint16) []byte 
 }
 
 // Over returns each of a column's sums divided by a count, as Postgres's avg gives it: a numeric, or NULL for no values.
-// The sums are numerics if t says so, and otherwise integers.
-func (c Column) Over(t Type, counts []int64) Column {
+// The sums are numerics, or else integers.
+func (c Column) Over(numerics bool, counts []int64) Column {
 	return Column{len: c.len, encode: func(dst []byte) []byte {
 		sums := c.AppendTo(nil)
 		var room [32]byte
@@ -90,7 +90,7 @@ func (c Column) Over(t Type, counts []int64) Column {
 			switch sums = sums[4+size:]; {
 			case count == 0:
 				dst = appendNull(dst)
-			case t == Numeric:
+			case numerics:
 				dst = numeric(sum).appendQuotient(dst, count)
 			default:
 				dst = integerNumeric(room[:0], readInteger(sum)).appendQuotient(dst, count)

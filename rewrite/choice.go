@@ -39,7 +39,7 @@ func (sb *stepBuilder) serve(s *pg.SelectStmt, at place) *pg.SelectStmt {
 		return nil
 	}
 	sb.adopt(best.step)
-	sb.finished[bestTree] = best
+	sb.finished[bestTree] = best.rendering
 	return bestTree
 }
 

@@ -97,7 +97,7 @@ func (m *matcher) column(r reading, op Op) string {
 	m.block.Stored = append(m.block.Stored, Stored{measure, m.filters(r.conditions)})
 	m.stored = append(m.stored, r.conditions)
 	name := quotedPrivate("m", len(m.stored)-1)
-	m.figures[name] = Figure{Stored: len(m.stored) - 1}
+	m.figures[name] = Figure{Stored: len(m.stored) - 1, Type: m.block.storedType(len(m.stored) - 1).OID}
 	return name
 }
 

@@ -195,3 +195,10 @@ func (b *Block) Mappings() []*Mapping {
 	}
 	return all
 }
+
+func (b *Block) storedType(i int) Type {
+	if measure := b.Stored[i].Measure; measure != CountRows {
+		return b.Cube.Measures[measure].result
+	}
+	return int8Type
+}

@@ -25,7 +25,7 @@ type Options struct {
 
 // Plan serves every block of s that one of the cubes covers.
 func (s *Statement) Plan(o Options) (*Plan, *Refusal) {
-	p := &planner{Options: o, statement: s, budget: maxAttempts, finished: map[*pg.SelectStmt]*matcher{}}
+	p := &planner{Options: o, statement: s, budget: maxAttempts, finished: map[*pg.SelectStmt]func(*pg.SelectStmt) *Rendering{}}
 	finish := &stepBuilder{planner: p, inline: s.Form == Copy}
 	tree := finish.node(s.tree, place{ctes: &withList{}})
 	if len(p.unshaped) > 0 {
@@ -41,9 +41,14 @@ func (s *Statement) Plan(o Options) (*Plan, *Refusal) {
 	if finish.found.Finish, refusal = finish.step(tree); refusal != nil {
 		return nil, refusal
 	}
-	if top := tree.GetSelectStmt(); s.Form == Select && len(finish.found.Blocks) == 1 && len(finish.found.Reads) == 0 && p.finished[top] != nil {
-		m := p.finished[top]
-		finish.found.Rendering = sync.OnceValue(func() *Rendering { return m.rendering(top) })
+	var mappings []*Mapping
+	for _, b := range finish.found.Blocks {
+		mappings = append(mappings, b.Mappings()...)
+	}
+	// With no finishing statement, no step would read a parameter that is in no mapping, and find it invalid.
+	if top := tree.GetSelectStmt(); s.Form == Select && len(finish.found.Reads) == 0 && p.finished[top] != nil && takeAll(mappings, s.Params) {
+		render := p.finished[top]
+		finish.found.Rendering = sync.OnceValue(func() *Rendering { return render(top) })
 	}
 	p.finished, p.Cost = nil, nil // the plan keeps the planner, which must not keep these
 	return &finish.found, nil
@@ -57,8 +62,8 @@ type planner struct {
 	budget      int      // of attempts, since nested blocks multiply them
 	unshaped    []string
 	setsRefused bool // a query on sets of ids was refused, so its parts are not served as lists of ids
-	// finished holds the matcher that wrote each served block.
-	finished map[*pg.SelectStmt]*matcher
+	// finished holds each query that cubes serve, with a way to render it should it be the whole statement.
+	finished map[*pg.SelectStmt]func(*pg.SelectStmt) *Rendering
 }
 
 // A stepBuilder rewrites the tree of one Step, and gathers its parameters.

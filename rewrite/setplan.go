@@ -84,6 +84,7 @@ func (sb *stepBuilder) serveSets(s *pg.SelectStmt, at place) *pg.SelectStmt {
 		return nil
 	}
 	sb.adopt(p.step)
+	sb.finished[out] = f.listing
 	return out
 }
 

@@ -26,25 +26,23 @@ type algebraRuns struct {
 	scanned []*rewrite.Block
 }
 
-// algebraArray returns one column of an algebra's rows.
-func (a *attempt) algebraArray(ctx context.Context, p rewrite.Param) ([]byte, error) {
-	if a.algebras.columns[p.Algebra] == nil {
-		if refusal := a.judgeBuiltins(p.Algebra.Builtins); refusal != nil {
-			return nil, refused{refusal}
-		}
-		columns, err := algebra.Run(ctx, p.Algebra, setSource{a})
-		if why, ok := errors.AsType[algebra.InexactError](err); ok {
-			return nil, refused{rewrite.Refuse(inexact, "%s", why)}
-		}
-		if err != nil {
-			return nil, err
-		}
-		if a.algebras.columns == nil {
-			a.algebras.columns = map[*rewrite.Algebra][]algebra.Array{}
-		}
-		a.algebras.columns[p.Algebra] = columns
+// workOut returns the columns of an algebra's rows.
+func (a *attempt) workOut(ctx context.Context, of *rewrite.Algebra) ([]algebra.Array, error) {
+	if columns := a.algebras.columns[of]; columns != nil {
+		return columns, nil
 	}
-	return encodeArray(p, a.algebras.columns[p.Algebra]), nil
+	if refusal := a.judgeBuiltins(of.Builtins); refusal != nil {
+		return nil, refused{refusal}
+	}
+	columns, err := algebra.Run(ctx, of, setSource{a})
+	if why, ok := errors.AsType[algebra.InexactError](err); ok {
+		return nil, refused{rewrite.Refuse(inexact, "%s", why)}
+	}
+	if a.algebras.columns == nil {
+		a.algebras.columns = map[*rewrite.Algebra][]algebra.Array{}
+	}
+	a.algebras.columns[of] = columns
+	return columns, err
 }
 
 func encodeArray(p rewrite.Param, columns []algebra.Array) []byte {

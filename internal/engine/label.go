@@ -26,14 +26,41 @@ const (
 // errUnlabelled says that labels do not suit the statement, which a finishing statement may still serve.
 var errUnlabelled = refused{rewrite.Refuse(probeFailed, "an output fails or varies on some value of a dimension")}
 
+// A labelRequest is a label's step on its way.
+type labelRequest struct{ description, answer *result }
+
+func (a *attempt) askForLabels(st statement, bind pgproto3.Bind, format int16) labelRequest {
+	st.scope = "" // it is seldom asked twice
+	bind.PreparedStatement, bind.ResultFormatCodes = a.link.prepare(st), []int16{pgproto3.BinaryFormat, format}
+	return labelRequest{a.link.describe('S', bind.PreparedStatement), a.link.runPrepared(bind)}
+}
+
+func (a *attempt) awaitLabels() error {
+	err := a.link.wait()
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code != codeCanceled {
+		return errors.Join(errUnlabelled, err)
+	}
+	return err
+}
+
+func (r labelRequest) typ() uint32 { return r.description.fields[1].DataTypeOID }
+
+// cells returns the labels, each with its length in front, in the order of the values that were sent.
+func (r labelRequest) cells() [][]byte {
+	cells := make([][]byte, len(r.answer.rows))
+	for _, row := range r.answer.rows {
+		cells[pgarray.Signed(row[0])-1] = pgarray.AppendNullable(nil, row[1])
+	}
+	return cells
+}
+
 // A labelling is a label that Postgres has yet to write.
 type labelling struct {
 	*rewrite.LabelExpr
 	key    registry.LabelsKey // with no SQL if the labels cannot be kept
 	values *cubestore.Result  // each of the key's tuples, with its group
 	sets   []int              // those that stand for the others
-
-	description, cells *result
+	labelRequest
 }
 
 // label gives a draft its labels, and reports whether it could. Postgres writes those that the view does not remember, in
@@ -105,13 +132,9 @@ func (a *attempt) writeLabels(ctx context.Context, d *draft, missing []*labellin
 		if len(l.Uses.Names) > 0 && a.holdsClock(st, bind) {
 			l.key.MappingKey = registry.MappingKey{}
 		}
-		bind.PreparedStatement, bind.ResultFormatCodes = a.link.prepare(statement{sql: st.sql, types: st.types}), []int16{pgproto3.BinaryFormat, l.key.Format}
-		l.description, l.cells = a.link.describe('S', bind.PreparedStatement), a.link.runPrepared(bind)
+		l.labelRequest = a.askForLabels(st, bind, l.key.Format)
 	}
-	if err := a.link.wait(); err != nil {
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code != codeCanceled {
-			return errors.Join(errUnlabelled, err)
-		}
+	if err := a.awaitLabels(); err != nil {
 		return err
 	}
 	for _, l := range missing {
@@ -164,11 +187,8 @@ func (l *labelling) array(s *scan, p rewrite.Param) []byte {
 
 // read gathers the step's rows by group. The tuples of one group must have one cell, as 1.0 and 1.00 would not.
 func (l *labelling) read(b *rewrite.Block) (*registry.Labels, error) {
-	written := make([][]byte, len(l.cells.rows))
-	for _, row := range l.cells.rows {
-		written[pgarray.Signed(row[0])-1] = pgarray.AppendNullable(nil, row[1])
-	}
-	labels := &registry.Labels{Type: l.description.fields[1].DataTypeOID, Cells: map[int][][]byte{}, Bytes: l.cells.size}
+	written := l.cells()
+	labels := &registry.Labels{Type: l.typ(), Cells: map[int][][]byte{}, Bytes: l.answer.size}
 	for _, set := range l.sets {
 		rows, keyed := l.rowsIn(b, set)
 		cells := written[:rows]

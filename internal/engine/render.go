@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cuboid-db/cuboid/catalog"
-	"github.com/cuboid-db/cuboid/cubestore"
 	"github.com/cuboid-db/cuboid/internal/pgarray"
 	"github.com/cuboid-db/cuboid/internal/registry"
 	"github.com/cuboid-db/cuboid/internal/render"
@@ -36,7 +35,7 @@ func (a *attempt) rendering() *rewrite.Rendering {
 		return nil
 	}
 	for i, o := range r.Outputs {
-		if o.Label == nil && r.Block.FigureType(o.Figure) != fields[i].DataTypeOID {
+		if o.Label == nil && o.Shown() != fields[i].DataTypeOID {
 			return nil
 		}
 	}
@@ -45,6 +44,9 @@ func (a *attempt) rendering() *rewrite.Rendering {
 
 // render scans the plan's block and leaves its rows in the attempt, unless a finishing statement would be quicker.
 func (a *attempt) render(ctx context.Context, r *rewrite.Rendering) error {
+	if r.Algebra != nil {
+		return a.list(ctx, r)
+	}
 	s, err := a.newScan(ctx, r.Block)
 	if err != nil {
 		return err
@@ -59,12 +61,9 @@ func (a *attempt) render(ctx context.Context, r *rewrite.Rendering) error {
 		if ready, err = a.label(ctx, d, s.rows()); !ready || err != nil {
 			return err
 		}
-		work = func(context.Context) error { return nil }
+		work = nil
 	}
-	if err := a.confirm(); err != nil {
-		return err
-	}
-	if err := a.leave(ctx, work); err != nil {
+	if err := a.conclude(ctx, work); err != nil {
 		return err
 	}
 	a.table = a.tabulate(d)
@@ -72,9 +71,12 @@ func (a *attempt) render(ctx context.Context, r *rewrite.Rendering) error {
 	return nil
 }
 
-// leave ends the attempt's work upstream, and does other work while Postgres answers.
-func (a *attempt) leave(ctx context.Context, work func(context.Context) error) error {
+// conclude ends the attempt's work upstream, and does other work, if any, while Postgres answers.
+func (a *attempt) conclude(ctx context.Context, work func(context.Context) error) error {
 	l := a.link
+	if err := a.confirm(); err != nil {
+		return err
+	}
 	if a.inBlock && a.bound { // the client's portal outlives its rows
 		st, bind, err := a.bindEmpty(a.plan.Finish)
 		if err != nil {
@@ -87,9 +89,10 @@ func (a *attempt) leave(ctx context.Context, work func(context.Context) error) e
 		l.dropUnnamed()
 	}
 	l.sync()
-	l.x.Dispatch()
-	if err := work(ctx); err != nil {
-		return err
+	if l.x.Dispatch(); work != nil {
+		if err := work(ctx); err != nil {
+			return err
+		}
 	}
 	if err := l.wait(); err != nil {
 		return err
@@ -102,12 +105,18 @@ func (a *attempt) bindEmpty(step *rewrite.Step) (statement, pgproto3.Bind, error
 	return a.bindArrays(step, func(p rewrite.Param) ([]byte, error) { return pgarray.Header(p.Type.Carrier().OID, 0), nil })
 }
 
-// tabulate puts the rows of a draft's scan together with its labels.
-func (a *attempt) tabulate(d *draft) *render.Table {
-	t := &render.Table{Offset: d.Offset, Limit: d.Limit}
-	for _, o := range d.Order {
+// newTable returns one that has no rows yet.
+func newTable(r *rewrite.Rendering) *render.Table {
+	t := &render.Table{Offset: r.Offset, Limit: r.Limit}
+	for _, o := range r.Order {
 		t.Order = append(t.Order, render.Direction{Descending: o.Descending, NullsFirst: o.NullsFirst})
 	}
+	return t
+}
+
+// tabulate puts the rows of a draft's scan together with its labels.
+func (a *attempt) tabulate(d *draft) *render.Table {
+	t := newTable(d.Rendering)
 	for set, r := range d.scan.sets {
 		if r.Len == 0 {
 			continue
@@ -134,14 +143,13 @@ func (d *draft) column(set int, o rewrite.Output, format int16) render.Column {
 		return render.Labels(d.labels[o.Label].Cells[o.Label.Alike[set]], groups)
 	}
 	values := r.Aggregate(o.Stored)
-	if o.IsAverage {
-		sums := cubestore.Int64
-		if d.Block.FigureType(rewrite.Figure{Stored: o.Stored}) == pgtype.NumericOID {
-			sums = cubestore.Numeric
-		}
-		values = values.Over(sums, r.Aggregate(o.Count).Counts())
+	if counts := values.Counts(); counts != nil && !o.IsAverage {
+		return render.Counts(counts, format)
 	}
-	return render.Figures(values, d.Block.FigureType(o.Figure) == pgtype.NumericOID, format == pgproto3.TextFormat)
+	if o.IsAverage {
+		values = values.Over(o.Type == pgtype.NumericOID, r.Aggregate(o.Count).Counts())
+	}
+	return render.Figures(values.AppendTo(nil), o.Shown(), format)
 }
 
 // write sends the client a table's rows, and its tag.

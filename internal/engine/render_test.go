@@ -21,7 +21,7 @@ func isRendered(t *testing.T, p *enginetest.Pair, sql string) bool {
 	if last.Err != nil {
 		t.Fatal(last.Err)
 	}
-	return !strings.Contains(string(last.Rows[0][0]), `"#a`) && !strings.Contains(string(last.Rows[0][0]), `"#k`)
+	return strings.HasPrefix(string(last.Rows[0][0]), `SELECT "#n", `) || !strings.Contains(string(last.Rows[0][0]), `"#`)
 }
 
 func expectRendered(t *testing.T, db *enginetest.DB, want bool, queries ...string) {
@@ -128,4 +128,13 @@ func TestThePortalOfAWholeBatch(t *testing.T) {
 			db.Script("", &pgproto3.Parse{Query: byRegion}, &pgproto3.Bind{ResultFormatCodes: formats}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, &pgproto3.Sync{})
 		}
 	}
+}
+
+func TestRenderedListsOfIDs(t *testing.T) {
+	db := enginetest.New(t, `CREATE TABLE t AS SELECT date '2024-01-01' + nullif(i % 13, 0) AS day, nullif(i * 7919 % 3001 - 50, 7) AS u, nullif(repeat('é', i % 1500), 'é') AS name
+		FROM generate_series(1, 9000) i`, "CREATE CUBE c AS SELECT day, count(DISTINCT u), count(DISTINCT name) FROM t GROUP BY 1")
+	expectRendered(t, db, true, "SELECT DISTINCT u FROM t", "SELECT DISTINCT name, 'x' FROM t",
+		"SELECT u, min(day), to_char(max(day), 'Dy'), count(DISTINCT day) FROM t GROUP BY u",
+		"SELECT u, min(day) FROM t GROUP BY u ORDER BY max(day) DESC, u NULLS FIRST LIMIT 1500")
+	expectRendered(t, db, false, "SELECT u, max(day) - min(day) FROM t GROUP BY u", "SELECT DISTINCT name FROM t ORDER BY 1")
 }

@@ -48,7 +48,7 @@ func (a *attempt) shortcut(ctx context.Context) error {
 	}
 	for {
 		q := a.inquire(cubes, last.environment, cache.sighting.isRestless())
-		if err := a.leave(ctx, work); err != nil {
+		if err := a.conclude(ctx, work); err != nil {
 			return err
 		}
 		f := a.findingsOf(q)
@@ -64,7 +64,7 @@ func (a *attempt) shortcut(ctx context.Context) error {
 			return errOutdated
 		}
 		a.save()
-		work = func(context.Context) error { return nil }
+		work = nil
 	}
 }
 
@@ -74,7 +74,7 @@ func (a *attempt) rehearse(ctx context.Context) *draft {
 		return nil
 	}
 	r := a.rendering()
-	if r == nil || a.findings.statuses[a.cubes.of(r.Block.Cube)].VerifySample > 0 {
+	if r == nil || r.Block == nil || a.findings.statuses[a.cubes.of(r.Block.Cube)].VerifySample > 0 {
 		return nil
 	}
 	a.reset()

@@ -74,7 +74,11 @@ func (a *attempt) array(ctx context.Context, p rewrite.Param, tuples func(rewrit
 		return a.heldArray(ctx, p)
 	}
 	if p.Algebra != nil {
-		return a.algebraArray(ctx, p)
+		columns, err := a.workOut(ctx, p.Algebra)
+		if err != nil {
+			return nil, err
+		}
+		return encodeArray(p, columns), nil
 	}
 	if p.Block == nil {
 		return tuples(p), nil

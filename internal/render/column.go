@@ -2,8 +2,9 @@ package render
 
 import (
 	"encoding/binary"
-	"slices"
 	"strconv"
+
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cuboid-db/cuboid/cubestore"
 	"github.com/cuboid-db/cuboid/internal/pgarray"
@@ -43,15 +44,21 @@ func (c *labels) appendKey(key []byte, row int) []byte {
 	return append(key, c.cells[c.groups[row]][4:]...)
 }
 
-// Figures returns a column of the store's integers, or its numerics, in text or binary format.
-func Figures(values cubestore.Column, numeric, asText bool) Column {
-	if counts := values.Counts(); counts != nil && asText {
-		return textCounts(counts)
-	} else if counts != nil {
-		return binaryCounts(counts)
+// Counts returns a column of bigints that are not NULL.
+func Counts(values []int64, format int16) Column {
+	if format == pgtype.TextFormatCode {
+		return textCounts(values)
 	}
-	c := &figures{values: make([][]byte, 0, values.Len()), numeric: numeric, asText: asText}
-	c.values = slices.AppendSeq(c.values, pgarray.Elements(values.AppendTo(nil)))
+	return binaryCounts(values)
+}
+
+// Figures returns a column of integers, numerics or texts, given as the body of a binary array. Texts cannot be sorted by.
+func Figures(body []byte, typ uint32, format int16) Column {
+	c := &figures{body: body, numeric: typ == pgtype.NumericOID, asText: format == pgtype.TextFormatCode && typ != pgtype.TextOID}
+	c.starts = make([]int, 1, len(body)/12+2)
+	for value := range pgarray.Elements(body) {
+		c.starts = append(c.starts, c.starts[len(c.starts)-1]+4+len(value))
+	}
 	return c
 }
 
@@ -86,14 +93,18 @@ func (c binaryCounts) appendCell(out []byte, row int) []byte {
 func (c binaryCounts) appendKey(key []byte, row int) []byte { return appendOrdered(key, c[row]) }
 
 type figures struct {
-	values          [][]byte // in binary format
+	body            []byte
+	starts          []int
 	numeric, asText bool
 }
 
+// value is empty for NULL.
+func (c *figures) value(row int) []byte { return c.body[c.starts[row]+4 : c.starts[row+1]] }
+
 func (c *figures) appendCell(out []byte, row int) []byte {
-	switch value := c.values[row]; {
-	case value == nil || !c.asText:
-		return pgarray.AppendNullable(out, value)
+	switch value := c.value(row); {
+	case len(value) == 0 || !c.asText:
+		return append(out, c.body[c.starts[row]:c.starts[row+1]]...)
 	case c.numeric:
 		return measured(cubestore.AppendNumericText(unmeasured(out), value), len(out))
 	default:
@@ -102,8 +113,8 @@ func (c *figures) appendCell(out []byte, row int) []byte {
 }
 
 func (c *figures) appendKey(key []byte, row int) []byte {
-	switch value := c.values[row]; {
-	case value == nil:
+	switch value := c.value(row); {
+	case len(value) == 0:
 		return key
 	case c.numeric:
 		return cubestore.AppendNumericKey(key, value)
