@@ -152,11 +152,11 @@ func (s *scan) cellsToUnite(ctx context.Context, p *partScan, i int) (*assignmen
 			}
 		}
 	}
-	own, err := p.pass(ctx, c, narrowing, src.filters)
+	own, err := p.pass(ctx, c, append(narrowing, src.filters...))
 	if err != nil {
 		return nil, err
 	}
-	a := &assignment{c, s.mem, own.cells, pick(s.mem, p.rowOf, own.rows), s.len}
+	a := p.inRows(own, s.len)
 	if src.disjoint && p.shared < p.len {
 		rows := a.rows
 		a.cells, a.rows = alloc[int32](s.mem, len(rows))[:0], rows[:0]

@@ -13,6 +13,8 @@ type assignment struct {
 	cells []int32 // ascending
 	rows  []int32 // cells[i] goes to rows[i]
 	len   int     // rows are less than this
+
+	oneToOne bool // cells[i] goes to row i, and each row has a cell
 }
 
 // merge returns the total of a column in each row. That of a row without cells is meaningless, unless the
@@ -20,12 +22,16 @@ type assignment struct {
 func (a *assignment) merge(ctx context.Context, c *column, rule mergeRule) ([]int64, error) {
 	start := func() []int64 {
 		totals := alloc[int64](a.mem, a.len)
-		if rule != mergeAdd {
+		if rule != mergeAdd && !a.oneToOne {
 			fill(totals, rule.identity())
 		}
 		return totals
 	}
 	totals := start()
+	if a.oneToOne {
+		gather(totals, c, a.cells)
+		return totals, nil
+	}
 	if c.Bits == 0 && c.Base == 0 && rule == mergeAdd {
 		return totals, nil
 	}
@@ -43,12 +49,13 @@ func (a *assignment) merge(ctx context.Context, c *column, rule mergeRule) ([]in
 		limit = len(partials)
 	}
 	err := eachShard(ctx, limit, bounds, func(worker, shard int) {
-		var values [chunkSize]int64
+		values := borrow[int64](nil, chunkSize)
 		for lo, hi := bounds[shard], bounds[shard+1]; lo < hi; lo += chunkSize {
 			end := min(hi, lo+chunkSize)
-			gather(values[:], c, a.cells[lo:end])
-			rule.merge(partials[worker%len(partials)], a.rows[lo:end], values[:])
+			gather(values, c, a.cells[lo:end])
+			rule.merge(partials[worker%len(partials)], a.rows[lo:end], values)
 		}
+		giveBack(nil, values)
 	})
 	for _, partial := range partials[1:] {
 		rule.merge(totals, sequence(a.mem, a.len), partial)

@@ -4,7 +4,7 @@ import "slices"
 
 const (
 	// testCost is that of testing one cell against the filters, and totalCost that of adding it to its row.
-	testCost, totalCost = 3, 6
+	testCost, totalCost = 0.5, 5
 	// minChoiceCost is the least that a scan must cost for another cuboid to be worth looking for.
 	minChoiceCost = 8192
 )
@@ -15,33 +15,36 @@ type sieve struct {
 	mappings []*partMapping
 }
 
-// share returns how many of a dimension's values get through, out of 1.
-func (s sieve) share(dim int) float64 {
+// An opening is how many of a dimension's values get through, out of 1, and in how many ranges of codes.
+type opening struct{ share, ranges float64 }
+
+func (s sieve) opening(dim int) opening {
 	values := s.dir.Dimensions[dim].Values.Len
-	least := values
+	least, ranges := values, 0
 	for _, m := range s.mappings {
-		if m.allowed[dim] != nil {
-			least = min(least, m.codes[dim])
+		if m.allowed[dim] != nil && m.codes[dim] < least {
+			least, ranges = m.codes[dim], len(m.allowed[dim])/2
 		}
 	}
-	return float64(least) / float64(max(values, 1))
+	return opening{float64(least) / float64(max(values, 1)), float64(ranges)}
 }
 
 // cheapest returns the cuboid with dims in which the scan is quickest, given the quickest to read in full and what
 // each costs to read in full, or a negative number if it will not do. A larger one wins if its order lets the
 // mappings pass over most of its cells.
 func (s sieve) cheapest(dims DimSet, best *cuboid, fullCost func(*cuboid) int64) *cuboid {
-	if testCost*best.Cells < minChoiceCost || !slices.ContainsFunc(s.mappings, func(m *partMapping) bool { return !m.total }) {
+	if testCost*float64(best.Cells) < minChoiceCost || !slices.ContainsFunc(s.mappings, func(m *partMapping) bool { return !m.total }) {
 		return best
 	}
-	var shares [MaxDimensions]float64
+	var openings [MaxDimensions]opening
 	kept := 1.0
 	for dim := range s.dir.Dimensions {
-		shares[dim] = s.share(dim)
-		kept *= shares[dim]
+		openings[dim] = s.opening(dim)
+		kept *= openings[dim].share
 	}
 	cost := func(c *cuboid) float64 {
-		return kept*float64(fullCost(c)) + testCost*s.dir.tested(c.Order, float64(c.Cells), func(dim int) float64 { return shares[dim] })
+		tested, _ := s.dir.tested(c.Order, float64(c.Cells), func(dim int) opening { return openings[dim] })
+		return kept*float64(fullCost(c)) + testCost*tested
 	}
 	least := cost(best)
 	for _, c := range s.dir.Cuboids {
@@ -54,18 +57,23 @@ func (s sieve) cheapest(dims DimSet, best *cuboid, fullCost func(*cuboid) int64)
 	return best
 }
 
-// tested estimates how many of some cells, sorted in an order, must be tested by filters that let through a share
-// of each dimension.
-func (d *directory) tested(order []int, cells float64, share func(dim int) float64) float64 {
-	least, runs := cells, 1.0
-	for _, dim := range order {
-		if cells/runs < minSkip {
+// tested estimates how many of some cells, sorted in an order, must be tested by filters if so many of the order's
+// first dimensions are searched instead. A search counts as some cells.
+func (d *directory) tested(order []int, cells float64, open func(dim int) opening) (least float64, depth int) {
+	least, runs, searches := cells, 1.0, 0.0
+	for i, dim := range order {
+		if cells < minSkip*runs || seekCost*searches >= least {
 			break
 		}
-		cells, runs = cells*share(dim), runs*share(dim)*float64(d.Dimensions[dim].Values.Len)
-		least = min(least, cells+seekCost*runs)
+		o := open(dim)
+		cells, searches = cells*o.share, searches+runs*2*o.ranges // for the ends of each range
+		if own := cells + seekCost*searches; own < least {
+			least, depth = own, i+1
+		}
+		runs *= max(1, o.share*float64(d.Dimensions[dim].Values.Len))
+		searches += runs // for the end of each value, to go further
 	}
-	return least
+	return least, depth
 }
 
 // forTotals returns the best cuboid for anything but ids.

@@ -56,27 +56,6 @@ func (c *column) at(i int) int64 {
 	return c.Base + int64(binary.LittleEndian.Uint64(c.Data.bytes[bit>>3:])>>(bit&7)&(1<<c.Bits-1))
 }
 
-// gather sets dst[i] to the value at cells[i].
-func gather[T integer](dst []T, c *column, cells []int32) {
-	dst = dst[:len(cells)]
-	if c.Bits == 0 {
-		fill(dst, T(c.Base))
-		return
-	}
-	data, base, width, mask := c.Data.bytes, c.Base, uint(c.Bits), uint64(1)<<c.Bits-1
-	for i, cell := range cells {
-		bit := uint(cell) * width
-		dst[i] = T(base + int64(binary.LittleEndian.Uint64(data[bit>>3:bit>>3+8])>>(bit&7)&mask))
-	}
-}
-
-// gathered returns the values at cells.
-func gathered(mem *arena, c *column, cells []int32) []int32 {
-	values := alloc[int32](mem, len(cells))
-	gather(values, c, cells)
-	return values
-}
-
 // repack returns a column of the codes at cells.
 func repack(mem *arena, c *column, cells []int32) column {
 	codes := gathered(mem, c, cells)
@@ -107,12 +86,10 @@ func fill[T integer](s []T, v T) {
 	}
 }
 
-// sequence returns 0 to n-1.
-func sequence(mem *arena, n int) []int32 {
-	s := alloc[int32](mem, n)
-	for i := range s {
-		s[i] = int32(i)
-	}
+// zeroed returns n zeros, in s if it has room.
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
 	return s
 }
 

@@ -23,6 +23,37 @@ type demand struct {
 	separate DimSet
 	addsUp   bool
 	weight   float64
+	tiers    uint    // has a bit for each that it can read
+	skipped  float64 // the share of a cuboid that it does not read
+}
+
+// A count over a range of days reads some from each tier of spans, and the few that are left one by one.
+// Any of those can be most of its time, and the finest tier most often is.
+const (
+	daysSkipped, spansSkipped = 0.8, 0.5
+	daysWeight, coarserWeight = 0.6, 0.3
+)
+
+// bySpans returns what a demand comes to in a part that has so many tiers.
+func (d *directory) bySpans(want demand, tiers int) (all []demand) {
+	partition := d.Schema.partitionSet()
+	switch {
+	case tiers == 0 || want.space == noSpace || want.separate.covers(partition):
+		return []demand{want}
+	case !want.dims.covers(partition):
+		want.tiers = math.MaxUint
+		return []demand{want}
+	}
+	want.skipped = daysSkipped
+	all = append(all, want)
+	all[0].weight *= daysWeight
+	want.dims, want.skipped = d.spanDims(want.dims), spansSkipped
+	for tier := range tiers {
+		want.tiers |= 2 << tier
+		all = append(all, want)
+		want.weight *= coarserWeight
+	}
+	return all
 }
 
 // demandOf returns what a need asks of this part. If split, other parts may have some of the same groups.
@@ -59,9 +90,9 @@ func (d *directory) imaginedDemands(shapes []shape) (all []demand) {
 		for space := range d.Spaces {
 			weight := s.weight / float64(len(d.Spaces))
 			all = append(all,
-				demand{s.dims, space, d.separate(space, s.dims), true, weight},
+				demand{dims: s.dims, space: space, separate: d.separate(space, s.dims), addsUp: true, weight: weight},
 				// Any cube with a partition dimension comes to have several parts.
-				demand{s.dims, space, d.separate(space, 0), d.Schema.Partition < 0, across * weight})
+				demand{dims: s.dims, space: space, separate: d.separate(space, 0), addsUp: d.Schema.Partition < 0, weight: across * weight})
 		}
 	}
 	return all

@@ -14,8 +14,8 @@ type directory struct {
 	Lanes      []mergeRule `json:"lanes"`
 	Spaces     []idSpace   `json:"spaces"`
 	Measures   []measure   `json:"measures"`
-	Cuboids    cuboids     `json:"cuboids"` // fewest cells first
-	Spans      spans       `json:"spans,omitzero"`
+	Cuboids    cuboids     `json:"cuboids"`         // fewest cells first
+	Tiers      []tier      `json:"tiers,omitempty"` // of spans, the finest first
 	Plan       planRecord  `json:"plan"`
 }
 
@@ -103,7 +103,7 @@ func (c *cuboid) size() (n int64) {
 
 // valueBlobs returns the blobs that belong to no cuboid or dimension.
 func (d *directory) valueBlobs() []*blob {
-	all := []*blob{&d.Meta, &d.Spans.Heads.Data}
+	all := []*blob{&d.Meta}
 	for i := range d.Measures {
 		all = append(all, &d.Measures[i].Values.Starts.Data, &d.Measures[i].Values.Data)
 	}
@@ -117,7 +117,7 @@ func (d *directory) blobs() []*blob {
 	for i := range d.Dimensions {
 		all = append(all, &d.Dimensions[i].Stored.Numbers.Data, &d.Dimensions[i].Stored.Data)
 	}
-	for _, c := range slices.Concat(d.Cuboids, d.Spans.Cuboids) {
+	for _, c := range slices.Concat(d.Cuboids, d.spanCuboids()) {
 		if c != nil {
 			all = append(all, c.blobs()...)
 		}
@@ -136,6 +136,17 @@ func (d *directory) closure(dims DimSet) DimSet {
 		}
 	}
 	return closed
+}
+
+// independent leaves out the dimensions that others of dims determine.
+func (d *directory) independent(dims DimSet) DimSet {
+	for rest := dims; rest != 0; rest &= rest - 1 {
+		// Of two that determine each other, the first stands for both.
+		if dim := rest.first(); dims.has(dim) {
+			dims &^= d.Dimensions[dim].Determines &^ (1 << dim)
+		}
+	}
+	return dims
 }
 
 // separate returns the dimensions along which counts add up, in groups that each have one value of the fixed ones.
@@ -169,7 +180,7 @@ func (d *directory) cheapestToCount(space int, dims, fixed DimSet) (best *cuboid
 		if c.Dims.covers(dims) && separate.covers(c.Dims) && !c.Spaces[space].Uncounted {
 			return c, true
 		}
-		if int64(c.Cells)*cellCost > 4*best.Spaces[space].Sets.Cost {
+		if int64(c.Cells)*totalCost > 4*best.Spaces[space].Sets.Cost {
 			break // even adding would be slower
 		}
 	}

@@ -218,7 +218,7 @@ func convert(scratch *[8]byte, v []byte, as Type) []byte {
 // storeLists encodes sets whose ids are in ascending order, as bare lists.
 func storeLists(mem *arena, sets lists, domain *idDomain) *storedSets {
 	const idBytes = 4
-	data := alloc[byte](mem, idBytes*len(sets.items)+padding)
+	data := alloc[byte](mem, idBytes*len(sets.items)+setPadding)
 	for i, id := range sets.items {
 		binary.LittleEndian.PutUint32(data[idBytes*i:], uint32(id))
 	}

@@ -64,9 +64,9 @@ func TestRangeOfManyValuesIsOneRun(t *testing.T) {
 		input.rows = append(input.rows, row{i64(i * 7919 % n), i32(i % 3)})
 	}
 	p := must(buildWith(t, newDictionary(t), input, Layout{OrderBy: []int{0}}))
-	cells := p.dir.skip(t.Context(), nil, p.dir.base(), below(whole(p), 0, 500)[0].members)
-	if len(cells) != 500 || cells[499] != 499 || p.Kept() > 3*n {
-		t.Errorf("500 values of a part of %d bytes are in %d cells", p.Kept(), len(cells))
+	s := p.dir.skip(p.dir.base(), below(whole(p), 0, 500)[0].members)
+	if s.len != 500 || len(s.ranges) != 1 || p.Kept() > 3*n {
+		t.Errorf("500 values of a part of %d bytes are in %d cells", p.Kept(), s.len)
 	}
 }
 

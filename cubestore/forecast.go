@@ -40,7 +40,7 @@ func (f *forecast) run(ctx context.Context, l Layout, e *Estimate) error {
 	}
 	kept := int64(f.valueBytes+baseBytes) + p.unbuilt()
 	spare, err := b.target(kept, p.unbuilt())
-	p.choose(f.besideSpans(spare))
+	p.choose(spare)
 
 	e.Kept = kept + b.dictionary
 	e.Bytes, e.Cuboids = e.Kept, f.describe(p)
@@ -87,7 +87,7 @@ func (f *forecast) surveyRows() {
 			f.index += h.ids * (1.5*idSlotSize + size)
 		}
 	}
-	f.sets = func(space int, dims DimSet) (ids, sparse, words float64) {
+	f.sets = func(space int, dims DimSet) (ids, sparse, blocks float64) {
 		ids = histories[space].pairs(dims)
 		return ids, ids, 0
 	}
@@ -124,12 +124,12 @@ func (f *forecast) describe(p *planner) []CuboidInfo {
 
 // sampleRows takes every so many of some rows, given their codes by dimension.
 func sampleRows(codes [][]int32, step int, scale float64) sample {
-	s := sample{len: 1, scale: 1, hashes: make([][]uint64, len(codes))}
+	s := sample{len: 1, scale: 1, codes: make([][]int32, len(codes))}
 	for dim, column := range codes {
 		for row := 0; row < len(column); row += step {
-			s.hashes[dim] = append(s.hashes[dim], hashCode(dim, column[row]))
+			s.codes[dim] = append(s.codes[dim], column[row])
 		}
-		s.len = len(s.hashes[dim])
+		s.len = len(s.codes[dim])
 		s.scale = scale * float64(len(column)) / float64(max(s.len, 1))
 	}
 	return s
@@ -153,8 +153,8 @@ func newIDHistory(codes []int32, values *coder, rows sample, scale float64) (h i
 		}
 		if last[code] > 0 {
 			var agreed DimSet
-			for dim, hashes := range rows.hashes {
-				if hashes[row] == hashes[last[code]-1] {
+			for dim, own := range rows.codes {
+				if own[row] == own[last[code]-1] {
 					agreed |= 1 << dim
 				}
 			}

@@ -24,7 +24,7 @@ func (p *planner) bid(o, cuboid *option) (b bid) {
 	if p.has[o.product] {
 		return b
 	}
-	if o != cuboid && !p.has[cuboid.product] {
+	if o.tier == 0 && o != cuboid && !p.has[cuboid.product] {
 		b.options = append(b.options, cuboid)
 	}
 	b.options = append(b.options, o)
@@ -95,7 +95,7 @@ func (p *planner) prune(settled int) {
 }
 
 func (p *planner) needed(o *option) bool {
-	if o.space == noSpace && slices.ContainsFunc(p.taken, func(t option) bool { return t.dims == o.dims && t.space != noSpace }) {
+	if o.space == noSpace && slices.ContainsFunc(p.taken, func(t option) bool { return t.dims == o.dims && t.space != noSpace && t.tier == 0 }) {
 		return true
 	}
 	for i, cost := range p.costs[o.space+1] {

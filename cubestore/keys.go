@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"math/bits"
-	"sync"
 )
 
 // A keyPart is one component of the keys of some items.
@@ -17,8 +16,9 @@ func listedKey(size int, values []int32) keyPart {
 	return keyPart{size, func(dst []int32, lo int) { copy(dst, values[lo:]) }}
 }
 
-// sortKeys returns the codes of the given cells in dims, most significant first.
+// sortKeys returns the codes of the given cells in those of dims that tell them apart, most significant first.
 func (d *directory) sortKeys(c *cuboid, dims DimSet, cells []int32) []keyPart {
+	dims = d.independent(dims)
 	parts := make([]keyPart, 0, dims.count())
 	for _, dim := range d.Order {
 		if dims.has(dim) {
@@ -29,8 +29,6 @@ func (d *directory) sortKeys(c *cuboid, dims DimSet, cells []int32) []keyPart {
 	}
 	return parts
 }
-
-var keyChunks = sync.Pool{New: func() any { return new([chunkSize]uint64) }}
 
 // sortByKeys returns items 0 to n-1 in order of their keys. It is a stable radix sort.
 func sortByKeys(ctx context.Context, mem *arena, n int, parts []keyPart) ([]int32, error) {
@@ -66,9 +64,12 @@ func sortByKeys(ctx context.Context, mem *arena, n int, parts []keyPart) ([]int3
 	return order, ctx.Err()
 }
 
-// A numbering gives keys dense numbers in the order in which it first sees them. A key too wide for 64 bits
-// takes several stages, each of which starts from the number that the one before gave.
+// A numbering gives keys dense numbers in the order in which it first sees them: through an array when they lie
+// close together, and otherwise by hashing. A key too wide for 64 bits takes several stages, each of which starts
+// from the number that the one before gave.
 type numbering struct {
+	mem    *arena
+	direct []int32 // by key, plus one; nil if there are stages
 	stages []stage
 	firsts []int32 // the first item with each number
 }
@@ -78,43 +79,102 @@ type stage struct {
 	keyTable
 }
 
+const maxDirectKeys = 1 << 23
+
 // number numbers the keys of n items, writing the result to dst. It fails past limit distinct keys.
 func number(ctx context.Context, mem *arena, dst []int32, parts []keyPart, limit int) (*numbering, error) {
-	m := &numbering{}
+	m := &numbering{mem: mem}
 	n, span := len(dst), uint64(1)
 	for i, p := range parts {
 		size := uint64(max(p.size, 1))
 		if span > math.MaxInt64/size {
-			m.stages = append(m.stages, stage{i, newKeyTable(mem, span, n)})
+			m.stages = append(m.stages, stage{i, keyTable{mem: mem}})
 			span = uint64(max(n, 1))
 		}
 		span *= size
 	}
-	m.stages = append(m.stages, stage{len(parts), newKeyTable(mem, span, n)})
-
-	chunk := keyChunks.Get().(*[chunkSize]uint64)
-	defer keyChunks.Put(chunk)
-	keys := chunk[:]
-	if n > 2*shardSize && workers() > 1 {
-		keys = alloc[uint64](mem, min(n, 2*workers()*shardSize))
-		defer free(mem, keys)
+	var err error
+	if m.stages == nil && span <= uint64(min(16*n+1024, maxDirectKeys)) {
+		m.direct, m.firsts = borrowZeros[int32](mem, int(span)), alloc[int32](mem, min(n, int(span), chunkSize))[:0]
+		err = m.index(ctx, dst, parts)
+	} else {
+		m.stages = append(m.stages, stage{len(parts), keyTable{mem: mem}})
+		err = m.hash(ctx, dst, parts, limit)
 	}
-	for lo := 0; lo < n; lo += len(keys) {
-		numbers := dst[lo:min(n, lo+len(keys))]
+	if err == nil && m.len() > limit {
+		err = ErrTooLarge
+	}
+	return m, err
+}
+
+// release leaves only len and firsts.
+func (m *numbering) release() {
+	giveBack(m.mem, m.direct)
+	m.direct, m.stages = nil, nil
+}
+
+// index numbers keys through the array. Reading them is shared between cores.
+func (m *numbering) index(ctx context.Context, dst []int32, parts []keyPart) error {
+	if len(dst) <= 4*shardSize {
+		readNarrowKeys(dst, parts, 0)
+	} else if err := shards(ctx, workers(), len(dst), func(_, lo, hi int) { readNarrowKeys(dst[lo:hi], parts, lo) }); err != nil {
+		return err
+	}
+	for item := numberKnown(dst, m.direct); item < len(dst); item += numberKnown(dst[item:], m.direct) {
+		for ; item < len(dst) && m.direct[dst[item]] == 0; item++ {
+			m.firsts = append(grow(m.mem, m.firsts, 1), int32(item))
+			m.direct[dst[item]], dst[item] = int32(len(m.firsts)), int32(len(m.firsts)-1)
+		}
+	}
+	return ctx.Err()
+}
+
+// numberKnown replaces keys with their numbers up to the first that has none, and returns how many it replaced.
+func numberKnown(keys, direct []int32) int {
+	for i, key := range keys {
+		if direct[key] == 0 {
+			return i
+		}
+		keys[i] = direct[key] - 1
+	}
+	return len(keys)
+}
+
+// readNarrowKeys sets keys, which must fit, to those of the items from first on.
+func readNarrowKeys(keys []int32, parts []keyPart, first int) {
+	if len(parts) == 0 {
+		clear(keys)
+		return
+	}
+	digits := borrow[int32](nil, chunkSize)
+	for lo := 0; lo < len(keys); lo += chunkSize {
+		own := keys[lo:min(len(keys), lo+chunkSize)]
+		parts[0].read(own, first+lo)
+		for _, p := range parts[1:] {
+			p.read(digits[:len(own)], first+lo)
+			shiftIn(own, digits, int32(p.size))
+		}
+	}
+	giveBack(nil, digits)
+}
+
+// hash numbers keys through the stages. It gives up past limit distinct keys.
+func (m *numbering) hash(ctx context.Context, dst []int32, parts []keyPart, limit int) error {
+	keys := borrow[uint64](m.mem, min(len(dst), 2*workers()*shardSize))
+	defer giveBack(m.mem, keys)
+	for lo, last := 0, &m.stages[len(m.stages)-1]; lo < len(dst) && m.len() <= limit; lo += len(keys) {
+		numbers := dst[lo:min(len(dst), lo+len(keys))]
 		if err := m.insert(ctx, numbers, keys, parts, lo); err != nil {
-			return nil, err
+			return err
 		}
-		if m.len() > limit {
-			return nil, ErrTooLarge
-		}
-		m.firsts = grow(mem, m.firsts, m.len()-len(m.firsts))
-		for i := 0; len(m.firsts) < m.len(); i++ {
+		m.firsts = grow(m.mem, m.firsts, last.len-len(m.firsts))
+		for i := 0; len(m.firsts) < last.len; i++ {
 			if int(numbers[i]) == len(m.firsts) {
 				m.firsts = append(m.firsts, int32(lo+i))
 			}
 		}
 	}
-	return m, nil
+	return nil
 }
 
 // insert numbers the items from first on. Reading their keys is most of the work, and that is shared between cores.
@@ -123,9 +183,7 @@ func (m *numbering) insert(ctx context.Context, dst []int32, keys []uint64, part
 	start := 0
 	for i := range m.stages {
 		s, own := &m.stages[i], parts[start:m.stages[i].end]
-		if len(dst) <= chunkSize {
-			readKeys(keys, dst, own, first)
-		} else if err := shards(ctx, workers(), len(dst), func(_, lo, hi int) { readKeys(keys[lo:], dst[lo:hi], own, first+lo) }); err != nil {
+		if err := shards(ctx, workers(), len(dst), func(_, lo, hi int) { readKeys(keys[lo:], dst[lo:hi], own, first+lo) }); err != nil {
 			return err
 		}
 		for lo := 0; lo < len(dst); lo += chunkSize {
@@ -155,59 +213,44 @@ func readKeys(keys []uint64, numbers []int32, parts []keyPart, first int) {
 	}
 }
 
-func (m *numbering) len() int { return m.stages[len(m.stages)-1].len }
+func (m *numbering) len() int { return len(m.firsts) }
 
 // find sets dst to the numbers of the items from lo on, whose keys have been seen. It only reads m.
 func (m *numbering) find(dst []int32, parts []keyPart, lo int) {
-	chunk := keyChunks.Get().(*[chunkSize]uint64)
-	defer keyChunks.Put(chunk)
+	if direct := m.direct; direct != nil {
+		readNarrowKeys(dst, parts, lo)
+		for i, key := range dst {
+			dst[i] = direct[key] - 1
+		}
+		return
+	}
+	keys := borrow[uint64](nil, chunkSize)
 	for at := 0; at < len(dst); at += chunkSize {
 		numbers, start := dst[at:min(len(dst), at+chunkSize)], 0
 		clear(numbers)
 		for i := range m.stages {
 			s := &m.stages[i]
-			readKeys(chunk[:], numbers, parts[start:s.end], lo+at)
-			s.find(numbers, chunk[:len(numbers)])
+			readKeys(keys, numbers, parts[start:s.end], lo+at)
+			s.find(numbers, keys[:len(numbers)])
 			start = s.end
 		}
 	}
+	giveBack(nil, keys)
 }
 
-// A keyTable numbers integers: through an array when they lie close together, and otherwise by hashing.
-// Numbers are stored plus one, so that zero is empty.
+// A keyTable numbers integers by hashing.
 type keyTable struct {
-	mem    *arena
-	len    int
-	direct []int32
-	slots  []keySlot
+	mem   *arena
+	len   int
+	slots []keySlot
 }
-
-const maxDirectKeys = 1 << 23
 
 type keySlot struct {
 	key    uint64
-	number int32
-}
-
-// newKeyTable returns a table for up to n keys that are less than span.
-func newKeyTable(mem *arena, span uint64, n int) keyTable {
-	if span <= uint64(min(8*n+1024, maxDirectKeys)) {
-		return keyTable{direct: alloc[int32](mem, int(span))}
-	}
-	return keyTable{mem: mem, slots: alloc[keySlot](mem, 16)}
+	number int32 // plus one, so that zero is empty
 }
 
 func (t *keyTable) insert(dst []int32, keys []uint64) {
-	if t.direct != nil {
-		for i, key := range keys {
-			if t.direct[key] == 0 {
-				t.len++
-				t.direct[key] = int32(t.len)
-			}
-			dst[i] = t.direct[key] - 1
-		}
-		return
-	}
 	if need := 2 * (t.len + len(keys)); need > len(t.slots) {
 		old := t.slots
 		t.slots = alloc[keySlot](t.mem, 1<<bits.Len(uint(need)))
@@ -229,12 +272,6 @@ func (t *keyTable) insert(dst []int32, keys []uint64) {
 }
 
 func (t *keyTable) find(dst []int32, keys []uint64) {
-	if t.direct != nil {
-		for i, key := range keys {
-			dst[i] = t.direct[key] - 1
-		}
-		return
-	}
 	for i, key := range keys {
 		dst[i] = t.slot(key).number - 1
 	}

@@ -51,7 +51,7 @@ type machine struct {
 	*schedule
 	worker int
 	block  int
-	lo, hi int // its words
+	lo, hi int // its words, which make whole blocks of a bitset
 
 	pieces  []piece  // by slot
 	cursors []cursor // by arg that is a stored cell
@@ -62,8 +62,10 @@ type machine struct {
 // A workspace is the memory that machines pass on.
 type workspace struct {
 	slab []uint64 // of the dense pieces
-	fetcher
-	due, dueCells [chunkSize]int32
+
+	due, dueCells        [chunkSize]int32
+	starts, ends, counts [chunkSize]int64 // of the due cells' sets
+	touched              byte             // keeps loads from being optimised away
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}

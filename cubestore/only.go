@@ -45,10 +45,18 @@ func (t *partTuples) only(tuples []int32) *partMapping {
 	if t.len < minSparseTuples {
 		return t.mapping(keeping(t.len, tuples))
 	}
+	return t.listed(tuples)
+}
+
+// listed is only, without a group for each tuple.
+func (t *partTuples) listed(tuples []int32) *partMapping {
 	m, n := t.newMapping(), len(tuples)
 	m.kept, m.len, m.sent, m.total, m.empty = newTupleSet(tuples), min(n, 1), n, n == len(t.shown), n == 0
 	for _, dim := range t.dims.Dims() {
-		codes := sortIDs(pick(nil, t.codes[dim], tuples), make([]int32, n))
+		codes := tuples
+		if t.dims.count() > 1 {
+			codes = sortIDs(pick(nil, t.codes[dim], tuples), make([]int32, n))
+		}
 		if m.allow(dim, codes); len(codes) <= 1 {
 			m.fixedAsKey |= 1 << dim
 		}
@@ -78,12 +86,24 @@ func newTupleSet(ascending []int32) tupleSet {
 	return s
 }
 
-// test replaces each tuple with 0 if it is in the set, and otherwise with -1.
-func (s tupleSet) test(tuples []int32) {
-	for i, tuple := range tuples {
-		at := uint32(tuple - s.first)
-		if tuples[i] = -1; int(at>>6) < len(s.words) {
-			tuples[i] = int32(s.words[at>>6]>>(at&63)&1) - 1
-		}
+// holds returns 1 if the tuple is in the set, and otherwise 0.
+func (s tupleSet) holds(tuple int32) int32 {
+	if at := uint32(tuple - s.first); int(at>>6) < len(s.words) {
+		return int32(s.words[at>>6] >> (at & 63) & 1)
 	}
+	return 0
+}
+
+// keep drops, in place, the cells whose tuples are not in the set.
+func (s tupleSet) keep(cells, tuples []int32) []int32 {
+	const vectorWords = 16
+	tuples, done, kept := tuples[:len(cells)], 0, 0
+	if n := vectorPart(len(cells), avx512); n > 0 && len(s.words) <= vectorWords {
+		done, kept = n, keepAVX512(address(cells), address(tuples), n, address(s.words), len(s.words), s.first)
+	}
+	for i := done; i < len(cells); i++ {
+		cells[kept] = cells[i]
+		kept += int(s.holds(tuples[i]))
+	}
+	return cells[:kept]
 }

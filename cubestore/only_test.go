@@ -73,8 +73,8 @@ func TestOnlySkipsByWhatItsDimensionDetermines(t *testing.T) {
 		tuples, members := must(v.Tuples(1<<dim)), []int32{0, 7, 8, 20_000, ids - 1}
 		checkOnly(t, v, tuples, members)
 		d := v.members[0].dir
-		if cells := d.skip(t.Context(), nil, d.base(), tuples.Only(members).members); len(cells) > minSkip*len(members) {
-			t.Errorf("a filter on dimension %d tests %d cells", dim, len(cells))
+		if s := d.skip(d.base(), tuples.Only(members).members); s.len > minSkip*len(members) {
+			t.Errorf("a filter on dimension %d tests %d cells", dim, s.len)
 		}
 	}
 }

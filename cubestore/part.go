@@ -66,7 +66,7 @@ func newPart(file mappedFile, dir *directory, d *Dictionary) *Part {
 		c.info = CuboidInfo{Dims: c.Dims, Cells: c.Cells, Bytes: c.size()}
 		c.info.Sets = slices.ContainsFunc(c.Spaces, func(ids cellIDs) bool { return ids.Sets != nil })
 	}
-	for _, c := range dir.Spans.Cuboids {
+	for _, c := range dir.spanCuboids() {
 		for space, ids := range c.Spaces {
 			if ids.Sets != nil {
 				dir.Cuboids.cheapestSets(space, c.Dims).info.Bytes += c.size()

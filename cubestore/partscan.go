@@ -8,9 +8,9 @@ import (
 // A source is where one aggregate is read.
 type source struct {
 	*cuboid
-	disjoint bool       // no two cells of a row share an id
-	sets     *cuboid    // for what stored counts cannot answer; nil if there can be no such thing
-	split    *spanSplit // for a distinct count that reads spans in place of some of the cuboid's days
+	disjoint bool    // no two cells of a row share an id
+	sets     *cuboid // for what stored counts cannot answer; nil if there can be no such thing
+	split    []stint // for a distinct count that reads spans in place of some of the cuboid's days
 	filters  []*partMapping
 	dims     DimSet // that it needs
 	fixed    DimSet // that have one value in each of its rows
@@ -30,6 +30,7 @@ type partScan struct {
 
 	numbers *numbering // of rows by their groups
 	len     int
+	zeros   []int64 // the totals of any lane that has nothing else
 	passes  []*pass // if there are keys, the first is that of the lead
 
 	rowOf  []int32 // the result's row for each of these, if several parts are scanned
@@ -77,7 +78,7 @@ func (s *partScan) chooseSources(aggregates []Aggregate, setsFrom int) {
 				src.sets = s.sieve.forSets(space, src.dims)
 			}
 			if !src.disjoint {
-				src.split = s.chooseSplit(src, space, src.dims)
+				src.split = s.chooseSplit(src, space)
 			}
 		} else {
 			src.cuboid = s.sieve.forTotals(src.dims)
@@ -128,15 +129,12 @@ func (s *partScan) findRows(ctx context.Context) (examples []int32, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.passes = append(s.passes, p)
 	if s.dir.closure(s.fixed).covers(s.lead.Dims) {
 		if s.len = len(p.cells); s.len > maxGroups {
 			return nil, ErrTooLarge
 		}
-		for i := range p.rows {
-			p.rows[i] = int32(i)
-		}
-		examples = p.cells
+		countUp(p.rows, 0)
+		examples, p.oneToOne = p.cells, true
 	} else {
 		if err := s.numberRows(ctx); err != nil {
 			return nil, err
@@ -153,47 +151,32 @@ func (s *partScan) numberRows(ctx context.Context) (err error) {
 	return err
 }
 
-// selectCells selects those of the query's cells of a cuboid that pass more filters, and leaves them all in row 0.
+// selectCells starts a pass with those of the query's cells of a cuboid that pass more filters, but not their rows.
 func (s *partScan) selectCells(ctx context.Context, c *cuboid, filters []*partMapping) (*pass, error) {
-	cells, err := s.dir.selectCells(ctx, s.mem, c, slices.Concat(s.filters, s.keys, filters))
-	return &pass{assignment: assignment{c, s.mem, cells, alloc[int32](s.mem, len(cells)), s.len}, filters: filters}, err
+	cells, err := s.dir.selectCells(ctx, s.mem, c, append(slices.Clip(s.sieve.mappings), filters...))
+	p := &pass{assignment: assignment{cuboid: c, mem: s.mem, cells: cells, rows: borrow[int32](s.mem, len(cells)), len: s.len}, filters: filters}
+	s.passes = append(s.passes, p)
+	return p, err
 }
 
 func (s *partScan) keyParts(p *pass) []keyPart {
 	parts := make([]keyPart, len(s.keys))
 	for i, m := range s.keys {
-		parts[i] = keyPart{m.len, func(dst []int32, lo int) { m.groupsOf(dst, p.cuboid, p.cells[lo:lo+len(dst)]) }}
+		parts[i] = m.key(p.cuboid, p.cells)
 	}
 	return parts
 }
 
-func (s *partScan) madePass(c *cuboid, filters []*partMapping) *pass {
+// pass returns the pass over a cuboid under more filters, making it if it is the first to ask.
+func (s *partScan) pass(ctx context.Context, c *cuboid, filters []*partMapping) (*pass, error) {
 	for _, p := range s.passes {
 		if p.cuboid == c && slices.Equal(p.filters, filters) {
-			return p
+			return p, nil
 		}
-	}
-	return nil
-}
-
-// pass returns the pass over a cuboid under two kinds of filter, making it if it is the first to ask. Aggregates
-// tend to have the common filters in common, so their cells are selected once.
-func (s *partScan) pass(ctx context.Context, c *cuboid, common, own []*partMapping) (*pass, error) {
-	filters := slices.Concat(common, own)
-	if p := s.madePass(c, filters); p != nil {
-		return p, nil
-	}
-	if len(own) > 0 {
-		all, err := s.pass(ctx, c, common, nil)
-		if err != nil {
-			return nil, err
-		}
-		p := &pass{assignment: assignment{c, s.mem, clone(s.mem, all.cells), clone(s.mem, all.rows), s.len}, filters: filters}
-		s.passes = append(s.passes, p)
-		return p, p.keep(ctx, own)
 	}
 	p, err := s.selectCells(ctx, c, filters)
-	if s.passes = append(s.passes, p); err != nil || len(s.keys) == 0 {
+	if err != nil || len(s.keys) == 0 {
+		clear(p.rows)
 		return p, err
 	}
 	if s.numbers == nil {
@@ -205,18 +188,29 @@ func (s *partScan) pass(ctx context.Context, c *cuboid, common, own []*partMappi
 	return p, shards(ctx, workers(), len(p.cells), func(_, lo, hi int) { s.numbers.find(p.rows[lo:hi], parts, lo) })
 }
 
+// release gives back what only the scan itself needs.
+func (s *partScan) release() {
+	for _, p := range s.passes {
+		giveBack(s.mem, p.cells)
+		giveBack(s.mem, p.rows)
+	}
+	if s.numbers != nil {
+		s.numbers.release()
+	}
+}
+
 // inRows returns a pass in terms of the scan's rows, which are so many.
 func (s *partScan) inRows(p *pass, rows int) *assignment {
 	a := p.assignment
 	if s.rowOf != nil {
-		a.rows, a.len = pick(s.mem, s.rowOf, a.rows), rows
+		a.rows, a.len, a.oneToOne = pick(s.mem, s.rowOf, a.rows), rows, false
 	}
 	return &a
 }
 
 // sourcePass returns the pass from which an aggregate is read.
 func (s *partScan) sourcePass(ctx context.Context, aggregate int) (*pass, error) {
-	return s.pass(ctx, s.sources[aggregate].cuboid, nil, s.sources[aggregate].filters)
+	return s.pass(ctx, s.sources[aggregate].cuboid, s.sources[aggregate].filters)
 }
 
 // totals returns the totals of the given lanes in each row, as an aggregate sees them.
@@ -230,8 +224,15 @@ func (s *partScan) totals(ctx context.Context, aggregate int, lanes []int) (tota
 	}
 	totals = make([][]int64, len(lanes))
 	for i, lane := range lanes {
-		if p.lanes[lane] == nil {
-			if p.lanes[lane], err = p.merge(ctx, &p.Lanes[lane], s.dir.Lanes[lane]); err != nil {
+		switch c := &p.Lanes[lane]; {
+		case p.lanes[lane] != nil:
+		case c.Bits == 0 && c.Base == 0:
+			if s.zeros == nil {
+				s.zeros = alloc[int64](s.mem, s.len)
+			}
+			p.lanes[lane] = s.zeros
+		default:
+			if p.lanes[lane], err = p.merge(ctx, c, s.dir.Lanes[lane]); err != nil {
 				return nil, err
 			}
 		}

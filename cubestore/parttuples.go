@@ -114,7 +114,7 @@ func (t *partTuples) numbersOf(dst []int32, c *cuboid, cells []int32) {
 type partMapping struct {
 	tuples *partTuples
 	groups []int32  // by tuple; nil in a filter that lists them
-	kept   tupleSet // in place of groups
+	kept   tupleSet // those that go somewhere, unless that is all
 	len    int
 	sent   int // how many tuples go somewhere
 	// Whether every tuple that is shown goes somewhere, and whether none does.
@@ -155,7 +155,12 @@ func (t *partTuples) mapping(groups []int32) *partMapping {
 			m.len, m.sent = max(m.len, int(g)+1), m.sent+1
 		}
 	}
-	m.total, m.empty = m.sent == len(t.shown), m.sent == 0
+	if m.total, m.empty = m.sent == len(t.shown), m.sent == 0; !m.total {
+		m.kept.words = make([]uint64, len(groups)/64+1)
+		for tuple, g := range groups {
+			m.kept.words[tuple>>6] |= uint64(^uint32(g)>>31) << (tuple & 63)
+		}
+	}
 	for _, dim := range t.dims.Dims() {
 		m.study(dim)
 	}
@@ -177,7 +182,7 @@ func (m *partMapping) study(dim int) {
 	if fixed {
 		m.fixedAsKey |= 1 << dim
 	}
-	codes := make([]int32, 0, countWords(used))
+	codes := make([]int32, 0, min(m.sent, 64*len(used)))
 	for i, word := range used {
 		codes = appendBits(codes, i, word)
 	}
@@ -207,9 +212,26 @@ func (m *partMapping) allow(dim int, codes []int32) {
 func (m *partMapping) groupsOf(dst []int32, c *cuboid, cells []int32) {
 	dst = dst[:len(cells)]
 	m.tuples.numbersOf(dst, c, cells)
-	if m.groups == nil {
-		m.kept.test(dst)
-	} else {
+	if m.groups != nil {
 		translate(dst, m.groups)
+		return
 	}
+	for i, tuple := range dst {
+		dst[i] = m.groupOf(tuple)
+	}
+}
+
+func (m *partMapping) groupOf(tuple int32) int32 {
+	if m.groups == nil {
+		return m.kept.holds(tuple) - 1
+	}
+	return m.groups[tuple]
+}
+
+// key returns what tells the groups of some cells apart. If each tuple has a group of its own, that is the tuple.
+func (m *partMapping) key(c *cuboid, cells []int32) keyPart {
+	if m.fixedAsKey.covers(m.tuples.dims) && m.tuples.len <= 2*m.len {
+		return keyPart{m.tuples.len, func(dst []int32, lo int) { m.tuples.numbersOf(dst, c, cells[lo:lo+len(dst)]) }}
+	}
+	return keyPart{m.len, func(dst []int32, lo int) { m.groupsOf(dst, c, cells[lo:lo+len(dst)]) }}
 }

@@ -18,8 +18,10 @@ const (
 	// Optional products may take the work of reading the base so many times, by how many dimensions it has.
 	minPasses, maxPasses, passesPerDimension = 5, 15, 0.5
 	minWork                                  = 40e6
-	// idWork is that of writing an id into a set, and columnWork that of reading a cell's code or lane.
-	idWork, columnWork = 6, 0.7
+	// Writing sets takes writeWork times as long as uniting them, and byteWork for each byte of fresh memory.
+	writeWork, byteWork = 4, 2
+	// columnWork is that of reading a cell's code or lane.
+	columnWork = 1
 	// planRounds is how often the choice is extended and then pruned.
 	planRounds = 3
 )
@@ -55,7 +57,7 @@ func (d *directory) newPlanner(ctx context.Context, s survey, built []option, b 
 	p.passes = slices.Repeat([]float64{1.0 / scaffoldShrink}, 1+len(d.Spaces))
 	p.demands = make([][]demand, 1+len(d.Spaces))
 	for _, want := range slices.Concat(d.imaginedDemands(shapes), d.tripleDemands(4*most), others) {
-		p.demands[want.space+1] = append(p.demands[want.space+1], want)
+		p.demands[want.space+1] = append(p.demands[want.space+1], d.bySpans(want, len(s.tiers))...)
 	}
 	var imagined, asked []DimSet
 	for _, s := range shapes {
@@ -84,7 +86,9 @@ func (p *planner) offer(ctx context.Context, candidates []DimSet, required []pro
 	p.cells = map[DimSet]float64{}
 	isBuilt, maySet := map[product]bool{}, map[DimSet]bool{}
 	for _, o := range p.built {
-		p.cells[o.dims], isBuilt[o.product] = o.cells, true
+		if isBuilt[o.product] = true; o.tier == 0 {
+			p.cells[o.dims] = o.cells
+		}
 	}
 	for _, dims := range candidates {
 		maySet[dims] = true
@@ -108,9 +112,7 @@ func (p *planner) offer(ctx context.Context, candidates []DimSet, required []pro
 	p.coreCells = p.cells[p.core()]
 	options := make([][]option, len(candidates))
 	err = parallel(ctx, workers(), len(candidates), func(_, i int) error {
-		// Sets with about as many cells as the core would gain nothing.
-		withSets := maySet[candidates[i]] && cells[i]*minSpeedup < p.coreCells || candidates[i] == p.core()
-		options[i] = slices.DeleteFunc(p.optionsOf(candidates[i], withSets), func(o option) bool { return isBuilt[o.product] })
+		options[i] = slices.DeleteFunc(p.optionsOf(candidates[i], maySet[candidates[i]]), func(o option) bool { return isBuilt[o.product] })
 		return nil
 	})
 	p.offered = append(p.withoutRepeats(slices.Concat(options...)), p.built...)
@@ -128,20 +130,47 @@ func (p *planner) withoutRepeats(options []option) []option {
 			return false
 		}
 		apart := p.closure(o.dims | p.Spaces[o.space].Additive)
-		cost, ok := costs[product{apart, o.space, true}]
+		if o.tier > 0 {
+			apart = p.spanDims(apart)
+		}
+		cost, ok := costs[product{apart, o.space, true, o.tier}]
 		return ok && apart != o.dims && cost+queryCost < minAdditiveSpeedup*(o.cost+queryCost)
 	})
 }
 
+// optionsOf lists what a cuboid could hold, but for sets that are sure to gain nothing.
 func (p *planner) optionsOf(dims DimSet, withSets bool) []option {
 	cells := p.cells[dims]
 	all := []option{p.totalsOption(p.directory, dims, cells)}
 	for space, ids := range p.Spaces {
-		if all = append(all, p.countsOption(dims, space, cells)); withSets {
-			all = append(all, p.setsOption(dims, space, cells, p.estimate(dims&ids.Additive, nil)))
+		all = append(all, p.countsOption(dims, space, cells))
+		apart := p.closure(dims | ids.Additive)
+		worthwhile := withSets && (apart == dims || (cellCost+runCost)*p.estimate(apart, nil) > (minAdditiveSpeedup-1)*queryCost)
+		if worthwhile && cells*minSpeedup < p.coreCells || dims == p.core() {
+			all = append(all, p.sizeSets(product{dims, space, true, 0}))
+		}
+		for tier := 1; worthwhile && tier <= len(p.tiers) && p.spansMayPay(dims, space); tier++ {
+			all = append(all, p.sizeSets(product{p.spanDims(dims), space, true, tier}))
 		}
 	}
 	return all
+}
+
+// spansMayPay is false if days share no id, so that their counts add up.
+func (p *planner) spansMayPay(dims DimSet, space int) bool {
+	return dims.has(p.Schema.Partition) && !p.Spaces[space].Additive.has(p.Schema.Partition)
+}
+
+// sizeSets returns the option of a product that has sets.
+func (p *planner) sizeSets(sets product) option {
+	ranges := p.estimate(sets.dims&p.Spaces[sets.space].Additive, nil)
+	if sets.tier == 0 {
+		return p.setsOption(sets.dims, sets.space, p.cells[sets.dims], ranges)
+	}
+	s := &p.tiers[sets.tier-1]
+	o := s.setsOption(sets.dims, sets.space, min(s.cells(sets.dims), p.mostCells(sets.dims, s.values)), ranges)
+	o.tier, o.bytes = sets.tier, o.bytes+s.codeBytes(o.dims, o.cells)
+	return o
 }
 
 // estimate returns the cells of a cuboid. Unless they are known or can be counted in a sample, it is a bound.
@@ -192,8 +221,8 @@ func (p *planner) rank(settled int) {
 	p.extend()
 }
 
-// takeSegmentSets takes each segment's ids, which any count needs once a segment is hidden, and on which all
-// algebra of sets starts.
+// takeSegmentSets takes each segment's ids and each span's, which any count needs once a segment is hidden, and on
+// which all algebra of sets starts.
 func (p *planner) takeSegmentSets() {
 	partition := p.Schema.partitionSet()
 	dims := p.closure(partition)
@@ -201,23 +230,33 @@ func (p *planner) takeSegmentSets() {
 		return
 	}
 	for space := range p.Spaces {
-		cuboid, sets := p.option(product{dims, noSpace, false}), p.option(product{dims, space, true})
+		cuboid, sets := p.option(totalsOf(dims)), p.option(product{dims, space, true, 0})
 		if p.bytes+cuboid.bytes+sets.bytes <= p.maxBytes {
 			p.take(cuboid)
 			p.take(sets)
 		}
+		for tier := 1; tier <= len(p.tiers) && p.spansMayPay(dims, space); tier++ {
+			if spans := p.option(product{p.spanDims(dims), space, true, tier}); p.bytes+spans.bytes <= p.maxBytes {
+				p.take(spans)
+			}
+		}
 	}
 }
 
-// option returns that of a product, and offers it if it is new.
+// option returns that of some totals or sets, and offers it if it is new.
 func (p *planner) option(wanted product) *option {
-	find := func() int { return slices.IndexFunc(p.offered, func(o option) bool { return o.product == wanted }) }
-	if find() < 0 {
-		p.cells[wanted.dims] = p.estimate(wanted.dims, p.survey.cells)
-		all := p.optionsOf(wanted.dims, true)
-		p.offered = append(p.offered, all[slices.IndexFunc(all, func(o option) bool { return o.product == wanted })])
+	if at := slices.IndexFunc(p.offered, func(o option) bool { return o.product == wanted }); at >= 0 {
+		return &p.offered[at]
 	}
-	return &p.offered[find()]
+	if wanted.tier == 0 {
+		p.cells[wanted.dims] = p.estimate(wanted.dims, p.survey.cells)
+	}
+	if wanted.sets {
+		p.offered = append(p.offered, p.sizeSets(wanted))
+	} else {
+		p.offered = append(p.offered, p.totalsOption(p.directory, wanted.dims, p.cells[wanted.dims]))
+	}
+	return &p.offered[len(p.offered)-1]
 }
 
 func (p *planner) take(o *option) {
@@ -258,7 +297,7 @@ func (p *planner) note(o *option) {
 
 // source returns the cheapest option from which another can be made, and the cost of reading it.
 func (p *planner) source(o *option) (*option, float64) {
-	want := demand{dims: o.dims, space: o.space, addsUp: !o.sets}
+	want := demand{dims: o.dims, space: o.space, addsUp: !o.sets, tiers: 1 << o.tier}
 	if o.space != noSpace {
 		want.separate = p.separate(o.space, o.dims)
 	}
@@ -278,8 +317,8 @@ func (p *planner) workOf(o *option) float64 {
 	if o.space == noSpace {
 		work = columnWork * parent.cells * float64(o.dims.count()+len(p.Lanes))
 	}
-	if parent.cells >= p.coreCells && 4*o.cells < p.scaffoldCells() {
+	if o.tier == 0 && parent.cells >= p.coreCells && 4*o.cells < p.scaffoldCells() {
 		work *= p.passes[o.space+1]
 	}
-	return work + idWork*o.ids
+	return work + o.writing
 }

@@ -14,7 +14,10 @@ type product struct {
 	dims  DimSet
 	space int
 	sets  bool
+	tier  int // of the spans whose sets it is, counting from 1; or 0
 }
+
+func totalsOf(dims DimSet) product { return product{dims: dims, space: noSpace} }
 
 // holds reports whether the cuboid has a product of its dimensions.
 func (c *cuboid) holds(p product) bool {
@@ -31,9 +34,9 @@ func (d *directory) required() (all []product) {
 	}
 	slices.Sort(stored)
 	for _, dims := range slices.Compact(stored) {
-		all = append(all, product{dims, noSpace, false})
+		all = append(all, totalsOf(dims))
 		for space := range d.Spaces {
-			all = append(all, product{dims, space, dims == base || dims == core})
+			all = append(all, product{dims, space, dims == base || dims == core, 0})
 		}
 	}
 	return all
@@ -42,10 +45,13 @@ func (d *directory) required() (all []product) {
 // core returns the dimensions that most queries keep to.
 func (d *directory) core() DimSet { return d.closure(allDims(len(d.Dimensions)) &^ d.Schema.Rare) }
 
+// byCuboid leaves out spans.
 func byCuboid(products []product) map[DimSet][]product {
 	all := map[DimSet][]product{}
 	for _, p := range products {
-		all[p.dims] = append(all[p.dims], p)
+		if p.tier == 0 {
+			all[p.dims] = append(all[p.dims], p)
+		}
 	}
 	return all
 }
@@ -79,14 +85,14 @@ type option struct {
 	anyway bool // it would be built as a scaffold, so keeping it takes no work
 	cells  float64
 	bytes  float64 // not counting the totals, unless that is what it is
-	// Of sets: the cost of uniting them all, and how many ids they hold.
-	cost, ids float64
+	// Of sets: the cost of uniting them all, and of writing them.
+	cost, writing float64
 }
 
 // options describes what the cuboids hold.
 func (all cuboids) options() (options []option) {
 	for _, c := range all {
-		o := option{product: product{c.Dims, noSpace, false}, built: true, cells: float64(c.Cells)}
+		o := option{product: totalsOf(c.Dims), built: true, cells: float64(c.Cells)}
 		own := c.size() + c.entrySize()
 		for space, ids := range c.Spaces {
 			if ids.Uncounted {
@@ -107,6 +113,21 @@ func (all cuboids) options() (options []option) {
 	return options
 }
 
+// spanOptions describes what the tiers hold.
+func (d *directory) spanOptions() (options []option) {
+	for i, t := range d.Tiers {
+		for _, c := range t.Cuboids {
+			for space, ids := range c.Spaces {
+				if ids.Sets != nil {
+					bytes := float64(c.size() + c.entrySize())
+					options = append(options, option{product: product{c.Dims, space, true, i + 1}, built: true, cells: float64(c.Cells), bytes: bytes, cost: float64(ids.Sets.Cost)})
+				}
+			}
+		}
+	}
+	return options
+}
+
 // entryBytes is about what a column takes in a file's directory.
 const entryBytes = 56
 
@@ -117,11 +138,11 @@ func (c *cuboid) entrySize() int64 {
 // costOf returns the cost of meeting a demand from the option, which is infinite if it cannot.
 func (o *option) costOf(want *demand) float64 {
 	switch {
-	case o.space != want.space || !o.dims.covers(want.dims):
+	case o.space != want.space || !o.dims.covers(want.dims) || o.tier > 0 && want.tiers>>o.tier&1 == 0:
 	case o.space == noSpace || want.addsUp && want.separate.covers(o.dims):
-		return cellCost * o.cells
+		return (1 - want.skipped) * totalCost * o.cells
 	case o.sets:
-		return o.cost
+		return (1 - want.skipped) * o.cost
 	}
 	return math.Inf(1)
 }

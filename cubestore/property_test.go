@@ -34,6 +34,12 @@ func floats(encode func(float64) []byte) (all [][]byte) {
 	return all
 }
 
+func mix(x uint64) uint64 {
+	x = (x + 1) * spread
+	x = (x ^ x>>32) * spread
+	return x ^ x>>29
+}
+
 // A table is the input of a cube.
 type table struct {
 	schema Schema

@@ -33,13 +33,13 @@ func (d *directory) excess(options []option, s sighting, split bool) float64 {
 	want := d.demandOf(s.Need, split, 0)
 	best, cost := cheapest(options, &want, nil)
 	if best.dims != want.dims || best.sets && want.addsUp && want.separate.covers(want.dims) {
-		if ideal := cellCost * d.mostCells(want.dims, d.cardinalities()); cost+scanCost > slowFactor*(ideal+scanCost) {
+		if ideal := totalCost * d.mostCells(want.dims, d.cardinalities()); cost+scanCost > slowFactor*(ideal+scanCost) {
 			return cost - ideal
 		}
 	}
 	order := d.smallest(best.dims).Order
-	now := cellCost * d.visited(s.Need, order, best.cells)
-	if ideal := cellCost * d.visited(s.Need, leading(order, d.sortOrder(s.Filtered)), best.cells); now+scanCost > slowFactor*(ideal+scanCost) {
+	now := totalCost * d.visited(s.Need, order, best.cells)
+	if ideal := totalCost * d.visited(s.Need, leading(order, d.sortOrder(s.Filtered)), best.cells); now+scanCost > slowFactor*(ideal+scanCost) {
 		return now - ideal
 	}
 	return 0

@@ -5,90 +5,79 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
-	"sync"
 )
 
 const (
-	sampledCells  = 1 << 13
-	sampledPairs  = 1 << 15
-	sampledBlocks = 16
+	sampledCells     = 1 << 13
+	sampledPairs     = 1 << 15
+	sampledStretches = 24 // at most, and at least half as many
 )
 
-// A sample is some cells of the base cuboid, with a hash of each of their codes.
+// A sample is some cells of the base cuboid.
 type sample struct {
-	hashes [][]uint64 // by dimension
-	len    int
-	scale  float64 // the whole over the sample
+	codes [][]int32 // by dimension
+	len   int
+	scale float64 // the whole over the sample
 }
 
 func newSample(base *cuboid, cells []int32, whole int) sample {
 	s := sample{len: len(cells), scale: float64(whole) / float64(max(len(cells), 1))}
 	for dim := range base.Codes {
-		hashes := make([]uint64, len(cells))
-		for i, code := range gathered(nil, &base.Codes[dim], cells) {
-			hashes[i] = hashCode(dim, code)
-		}
-		s.hashes = append(s.hashes, hashes)
+		s.codes = append(s.codes, gathered(nil, &base.Codes[dim], cells))
 	}
 	return s
 }
 
-func hashCode(dim int, code int32) uint64 { return mix(uint64(dim)<<32 | uint64(code)) }
-
-func mix(x uint64) uint64 {
-	x = (x + 1) * spread
-	x = (x ^ x>>32) * spread
-	return x ^ x>>29
-}
-
-// A projection numbers the cells of a smaller cuboid that a sample's fall in. It is scratch space, since a plan
-// makes thousands.
-type projection struct {
-	cells []int32 // of each of the sample's
-	len   int
-	keys  []uint64
-	slots []keySlot
-}
-
-var projections = sync.Pool{New: func() any { return new(projection) }}
-
-// project returns a projection that the caller must put back.
-func (s sample) project(dims DimSet) *projection {
-	p := projections.Get().(*projection)
-	p.cells, p.keys, p.slots = zeroed(p.cells, s.len), zeroed(p.keys, s.len), zeroed(p.slots, 1<<bits.Len(uint(2*s.len)))
-	for _, dim := range dims.Dims() {
-		for i, h := range s.hashes[dim] {
-			p.keys[i] += h
-		}
-	}
-	table := keyTable{slots: p.slots}
-	table.insert(p.cells, p.keys)
-	p.len = table.len
-	return p
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
+// recoded returns the sample with one dimension's codes translated.
+func (s sample) recoded(dim int, table []int32) sample {
+	s.codes = slices.Clone(s.codes)
+	s.codes[dim] = pick(nil, table, s.codes[dim])
 	return s
+}
+
+// spread32 is 2^32 over the golden ratio.
+const spread32 = -0x61c88647
+
+// project numbers the cells of a smaller cuboid that the sample's fall in, from lo up to hi. It goes by a hash of
+// their codes, which rarely takes two for one. The caller gives the numbers back.
+func (s sample) project(dims DimSet, lo, hi int) (cells []int32, n int32) {
+	type slot struct{ key, number int32 } // plus one
+	shift := 32 - bits.Len(uint(2*(hi-lo)))
+	cells, slots := borrowZeros[int32](nil, hi-lo), borrowZeros[slot](nil, 1<<(32-shift))
+	defer giveBack(nil, slots)
+	for ; dims != 0; dims &= dims - 1 {
+		shiftIn(cells, s.codes[dims.first()][lo:hi], spread32)
+	}
+	for i, key := range cells {
+		at := int(uint32((key^key>>16)*spread32) >> (shift & 31))
+		for slots[at].key != key && slots[at].number != 0 {
+			at = (at + 1) & (len(slots) - 1)
+		}
+		number := slots[at].number
+		isNew := (number - 1) >> 31 // -1 if so
+		n -= isNew
+		number |= n & isNew
+		slots[at], cells[i] = slot{key, number}, number-1
+	}
+	return cells, n
 }
 
 // sampleCells draws cells at random, without repeats.
 func sampleCells(base *cuboid, rng *rand.Rand) sample {
 	var cells []int32
-	for cell := range base.Cells {
-		if rng.IntN(base.Cells) < sampledCells {
-			cells = append(cells, int32(cell))
-		}
+	rate := -math.Log1p(-min(1, sampledCells/float64(base.Cells)))
+	gap := func() int { return int(rng.ExpFloat64() / rate) }
+	for cell := gap(); cell < base.Cells; cell += 1 + gap() {
+		cells = append(cells, int32(cell))
 	}
 	return newSample(base, cells, base.Cells)
 }
 
 // cells estimates how many combinations of dims the whole has.
 func (s sample) cells(dims DimSet) float64 {
-	p := s.project(dims)
-	defer projections.Put(p)
-	return extrapolate(p.cells, p.len, s.scale)
+	cells, n := s.project(dims, 0, s.len)
+	defer giveBack(nil, cells)
+	return extrapolate(cells, int(n), s.scale)
 }
 
 // extrapolate estimates how many kinds there are among scale times as many items. These are of kinds 0 to seen-1.
@@ -96,7 +85,8 @@ func (s sample) cells(dims DimSet) float64 {
 // New kinds turn up at a rate that falls as a power of the sample's size. The power is fitted to how many have been
 // seen once, twice and three times; if all are equally likely, this is Chao's estimator.
 func extrapolate(kinds []int32, seen int, scale float64) float64 {
-	counts := make([]int32, seen)
+	counts := borrowZeros[int32](nil, seen)
+	defer giveBack(nil, counts)
 	for _, kind := range kinds {
 		counts[kind]++
 	}
@@ -115,68 +105,80 @@ func extrapolate(kinds []int32, seen int, scale float64) float64 {
 	return float64(seen) + times[1]*math.Expm1(power*math.Log1p(unevenness*more))/(power*unevenness)
 }
 
-// An idSample has every cell of the ids in some evenly spaced blocks. Taking neighbours shows how dense a
+// An idSample has every cell of the ids in some evenly spaced stretches. Taking neighbours shows how dense a
 // cuboid's sets would be, as well as how large.
 type idSample struct {
 	sample
-	ids               []int32 // of each cell, ascending
-	blockSize, stride int32
+	ids     []int32 // of each cell, ascending
+	ends    []int   // of each stretch's cells
+	stretch int32   // how many ids one has
 }
 
 func (d *directory) sampleIDs(mem *arena, base *cuboid, space int) idSample {
-	r, size := d.setReader(base, space), d.Spaces[space].Size
-	total := 0
-	for cell := range base.Cells {
-		total += int(r.Counts.at(cell))
+	r, size, total := d.setReader(base, space), max(1, d.Spaces[space].Size), 0
+	var cells, counts [chunkSize]int32
+	var starts [chunkSize]int64
+	chunk := func(lo int) []int32 {
+		own := cells[:min(chunkSize, base.Cells-lo)]
+		countUp(own, int32(lo))
+		gather(counts[:], &r.Counts, own)
+		return own
 	}
-	wanted := min(sampledPairs, max(total/32, 2048))
-	wantedIDs := max(1, min(size, wanted*size/max(total, 1)))
-	blocks := min(sampledBlocks, wantedIDs)
-	s := idSample{blockSize: int32(wantedIDs / blocks), stride: int32(max(1, size/blocks))}
-
+	for lo := 0; lo < base.Cells; lo += chunkSize {
+		for _, n := range counts[:len(chunk(lo))] {
+			total += int(n)
+		}
+	}
+	wanted, stride := min(sampledPairs, max(total/32, 2048)), 1<<bits.Len(uint(size/sampledStretches))
+	s := idSample{stretch: int32(max(1, min(stride, stride*wanted/max(total, 1))))}
 	var picked []uint64
 	var ids []int32
-	for cell := 0; cell < base.Cells && len(picked) < 4*sampledPairs; cell++ {
-		ids = r.appendIDs(grow(mem, ids[:0], int(r.Counts.at(cell))), int32(cell))
-		for _, id := range ids {
-			if uint32(id%s.stride-(s.stride-s.blockSize)/2) < uint32(s.blockSize) {
-				picked = append(picked, uint64(id)<<32|uint64(cell))
+	first, mask := (int32(stride)-s.stretch)/2, int32(stride-1)
+	for lo := 0; lo < base.Cells && len(picked) < 4*sampledPairs; lo += chunkSize {
+		own := chunk(lo)
+		gather(starts[:], &r.Sets.Starts, own)
+		for i, end := len(own)-1, r.Sets.Starts.at(lo+len(own)); i >= 0; i, end = i-1, starts[i] {
+			data, bare := r.slice(starts[i], end, int64(counts[i]))
+			ids = r.appendSet(grow(mem, ids[:0], int(counts[i])), data, bare)
+			for _, id := range ids {
+				if uint32(id&mask-first) < uint32(s.stretch) {
+					picked = append(picked, uint64(id)<<32|uint64(own[i]))
+				}
 			}
 		}
 	}
 	free(mem, ids)
 	slices.Sort(picked)
-	cells := make([]int32, len(picked))
+	sampled := make([]int32, len(picked))
 	for i, pair := range picked {
-		cells[i], s.ids = int32(pair), append(s.ids, int32(pair>>32))
+		if sampled[i], s.ids = int32(pair), append(s.ids, int32(pair>>32)); i+1 == len(picked) || int32(picked[i+1]>>32)&^mask != s.ids[i]&^mask {
+			s.ends = append(s.ends, i+1)
+		}
 	}
-	s.sample = newSample(base, cells, total)
+	s.sample = newSample(base, sampled, total)
 	return s
 }
 
-// sets estimates how many ids a cuboid's sets would hold, how many of those one by one, and how many dense words.
-func (s idSample) sets(dims DimSet) (all, sparse, words float64) {
-	type tally struct{ lastID, ids int32 } // of one cell in one block
-	p := s.project(dims)
-	defer projections.Put(p)
-	cells, tallies := p.cells, make([]tally, p.len)
-	blockWords := float64(s.blockSize) / 64
-	for lo, hi := 0, 0; lo < len(cells); lo = hi {
-		for end := (s.ids[lo]/s.stride + 1) * s.stride; hi < len(cells) && s.ids[hi] < end; hi++ {
-			if t := &tallies[cells[hi]]; t.ids == 0 || t.lastID != s.ids[hi] {
-				*t = tally{s.ids[hi], t.ids + 1}
-			}
+// sets estimates how many ids a cuboid's sets would hold, how many of those one by one, and in how many blocks the rest.
+func (s idSample) sets(dims DimSet) (all, sparse, blocks float64) {
+	type tally struct{ lastID, ids int32 } // of one cell in one stretch; the id is plus one
+	width, lo := float64(s.stretch)/blockIDs, 0
+	enough := max(3, int32(packedFrom*width)) // two ids say too little of the density
+	var ids, packedIDs, packedCells int32
+	for _, hi := range s.ends {
+		cells, n := s.project(dims, lo, hi)
+		tallies := borrowZeros[tally](nil, int(n))
+		for i, id := range s.ids[lo:hi] {
+			t := &tallies[cells[i]]
+			*t = tally{id + 1, t.ids + min(id+1-t.lastID, 1)}
 		}
-		for _, cell := range cells[lo:hi] {
-			// Two ids say too little of the density.
-			ids := float64(tallies[cell].ids)
-			if all += ids; ids >= max(3, denseIDsPerWord*blockWords) {
-				words += blockWords
-			} else {
-				sparse += ids
-			}
-			tallies[cell].ids = 0
+		for _, t := range tallies {
+			isPacked := (enough - 1 - t.ids) >> 31 // -1 if so
+			ids, packedIDs, packedCells = ids+t.ids, packedIDs+t.ids&isPacked, packedCells-isPacked
 		}
+		giveBack(nil, tallies)
+		giveBack(nil, cells)
+		lo = hi
 	}
-	return all * s.scale, sparse * s.scale, words * s.scale
+	return float64(ids) * s.scale, float64(ids-packedIDs) * s.scale, float64(packedCells) * width * s.scale
 }

@@ -16,10 +16,10 @@ type scaffold struct {
 
 // products returns its totals, and the sets that enough of its children need.
 func (s *scaffold) products() []product {
-	all := []product{{s.dims, noSpace, false}}
+	all := []product{totalsOf(s.dims)}
 	for space, users := range s.users[1:] {
 		if users >= minScaffoldUsers {
-			all = append(all, product{s.dims, space, true})
+			all = append(all, product{s.dims, space, true, 0})
 		}
 	}
 	return all
@@ -37,7 +37,7 @@ func (p *planner) scaffoldCells() float64 { return p.coreCells / scaffoldShrink 
 // orphans returns the taken products of small cuboids that only the base can give.
 func (p *planner) orphans() (all []product) {
 	for i := range p.taken {
-		if o := &p.taken[i]; !o.built && o.cells <= p.scaffoldCells() && p.core().covers(o.dims) {
+		if o := &p.taken[i]; !o.built && o.tier == 0 && o.cells <= p.scaffoldCells() && p.core().covers(o.dims) {
 			if parent, _ := p.source(o); parent.cells >= p.coreCells {
 				all = append(all, o.product)
 			}

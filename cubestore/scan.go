@@ -106,10 +106,21 @@ func (v *View) Scan(ctx context.Context, q Query) (r *Result, err error) {
 		return nil, err
 	}
 	r = &Result{}
-	if err := guard(func() error { return v.newScan(q).run(ctx, r) }); err != nil {
+	err = guard(func() error {
+		s := v.newScan(q)
+		defer s.release()
+		return s.run(ctx, r)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (s *scan) release() {
+	for _, p := range s.parts {
+		p.release()
+	}
 }
 
 func (v *View) check(q Query) error {

@@ -81,9 +81,9 @@ func TestLargeScan(t *testing.T) {
 	t.Run("skips by the sort order", func(t *testing.T) {
 		oneDay := below(c, dayDim, 1)
 		dir := c.members[0].dir
-		s := dir.skip(t.Context(), nil, dir.base(), oneDay[0].members)
-		if len(s) == 0 || len(s) > cells/100 {
-			t.Errorf("visited %d of %d cells for one day in 500", len(s), cells)
+		s := dir.skip(dir.base(), oneDay[0].members)
+		if s.len == 0 || s.len > cells/100 {
+			t.Errorf("visited %d of %d cells for one day in 500", s.len, cells)
 		}
 	})
 	t.Run("is unharmed by cancellation at any point", func(t *testing.T) {

@@ -18,6 +18,7 @@ func (v *View) ScanSets(ctx context.Context, q Query, of Aggregate) (r *Result, 
 	}
 	s, r := v.planScan(q, last), &Result{}
 	err = guard(func() error {
+		defer s.release()
 		if err := s.run(ctx, r); err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ func (s *scan) findNulls(ctx context.Context, i int, nulls []bool) error {
 		if c.Lanes[lane].Bits == 0 && c.Lanes[lane].Base == 0 {
 			continue
 		}
-		cells, err := p.pass(ctx, c, nil, src.filters)
+		cells, err := p.pass(ctx, c, src.filters)
 		if err != nil {
 			return err
 		}

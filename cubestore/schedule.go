@@ -202,7 +202,7 @@ func (s *schedule) chooseBlocks(wordBytes int) {
 	if s.memory > 0 { // half of which is left for the rest
 		blocks = max(blocks, 2*int64(s.workers)*int64(wordBytes)*int64(s.words)/s.memory+1)
 	}
-	s.width = (s.words/int(blocks)/countStep + 1) * countStep
+	s.width = (s.words/int(blocks)/blockWords + 1) * blockWords
 	if s.blocks = (s.words + s.width - 1) / s.width; len(s.steps) == 0 {
 		s.blocks = 0
 	}

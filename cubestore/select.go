@@ -1,21 +1,25 @@
 package cubestore
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"sort"
 )
 
 // minSkip is the fewest cells that are worth searching instead of testing one by one.
 const minSkip = 64
 
-// A skipper lists the cells of a cuboid that mappings might let through, using the sort order to pass over
-// the rest.
-type skipper struct {
-	ctx    context.Context
-	levels []skipLevel // up to the last dimension that is restricted
+// A selection finds the cells of a cuboid that some mappings let through. The sort order passes over some, and the
+// rest are tested.
+type selection struct {
+	*cuboid
+	levels []skipLevel // of the order, for as long as searching pays
+	exact  int         // how many of those have been searched everywhere
 	ranges []cellRange
-	cells  int
+	len    int // of the ranges together
+	tests  []*partMapping
 }
 
 type skipLevel struct {
@@ -23,56 +27,64 @@ type skipLevel struct {
 	allowed []codeRanges // of each mapping that restricts the dimension
 }
 
-type cellRange struct{ lo, hi int }
+// A cellRange begins at a cell, and at a place among those of all the ranges. It ends where the next begins there.
+type cellRange struct{ cell, at int32 }
 
-// selectCells returns the cells that every mapping sends somewhere.
+// selectCells returns the cells that every mapping sends somewhere. The caller may give them back.
 func (d *directory) selectCells(ctx context.Context, mem *arena, c *cuboid, mappings []*partMapping) ([]int32, error) {
-	a := assignment{cuboid: c, cells: d.skip(ctx, mem, c, mappings)}
-	err := a.keep(ctx, mappings)
-	return a.cells, err
+	const share = 4 * shardSize // of the cells, for one task
+	s := d.skip(c, mappings)
+	cells := borrow[int32](mem, s.len)
+	if s.len <= share {
+		return cells[:s.sift(cells, 0)], ctx.Err()
+	}
+	kept := make([]int, (s.len+share-1)/share) // by task, at whose start they are left
+	err := parallel(ctx, workers(), len(kept), func(_, i int) error {
+		kept[i] = s.sift(cells[i*share:min(s.len, (i+1)*share)], i*share)
+		return nil
+	})
+	n := 0
+	for i, own := range kept {
+		if n < i*share {
+			copy(cells[n:], cells[i*share:][:own])
+		}
+		n += own
+	}
+	return cells[:n], err
 }
 
-// skip returns the cells that the sort order does not rule out.
-func (d *directory) skip(ctx context.Context, mem *arena, c *cuboid, mappings []*partMapping) []int32 {
-	s := skipper{ctx: ctx}
-	restricted := 0
-	for _, dim := range c.Order {
+// skip finds the cells that the sort order does not rule out, and what is left to test of them.
+func (d *directory) skip(c *cuboid, mappings []*partMapping) selection {
+	s := selection{cuboid: c, tests: slices.DeleteFunc(slices.Clone(mappings), func(m *partMapping) bool { return m.total })}
+	_, depth := d.tested(c.Order, float64(c.Cells), sieve{d, s.tests}.opening)
+	for _, dim := range c.Order[:depth] {
 		level := skipLevel{codes: &c.Codes[dim]}
-		for _, m := range mappings {
-			// Searching for each of very many ranges is slower than testing every cell.
-			if ranges := m.allowed[dim]; ranges != nil && len(ranges) < minSkip+c.Cells/8 {
-				level.allowed = append(level.allowed, ranges)
+		for _, m := range s.tests {
+			if m.allowed[dim] != nil {
+				level.allowed = append(level.allowed, m.allowed[dim])
 			}
 		}
-		if s.levels = append(s.levels, level); level.allowed != nil {
-			restricted = len(s.levels)
-		}
+		s.levels = append(s.levels, level)
 	}
-	s.levels = s.levels[:restricted]
+	s.exact = depth
 	s.walk(0, 0, c.Cells)
-
-	cells := alloc[int32](mem, s.cells)[:0]
-	for _, r := range s.ranges {
-		for cell := r.lo; cell < r.hi; cell++ {
-			cells = append(cells, int32(cell))
-		}
-	}
-	return cells
+	s.tests = slices.DeleteFunc(s.tests, func(m *partMapping) bool {
+		return m.tuples.dims.count() == 1 && slices.Contains(c.Order[:s.exact], m.tuples.dims.first())
+	})
+	slices.SortFunc(s.tests, func(a, b *partMapping) int { return cmp.Compare(a.sent*b.tuples.len, b.sent*a.tuples.len) })
+	return s
 }
 
 // walk visits cells lo to hi-1, which agree on the dimensions above depth.
-func (s *skipper) walk(depth, lo, hi int) {
+func (s *selection) walk(depth, lo, hi int) {
 	if depth == len(s.levels) || hi-lo < minSkip {
-		if last := len(s.ranges) - 1; last >= 0 && s.ranges[last].hi == lo {
-			s.ranges[last].hi = hi
-		} else {
-			s.ranges = append(s.ranges, cellRange{lo, hi})
+		if last := len(s.ranges) - 1; last < 0 || int(s.ranges[last].cell)+s.len-int(s.ranges[last].at) != lo {
+			s.ranges = append(s.ranges, cellRange{int32(lo), int32(s.len)})
 		}
-		s.cells += hi - lo
+		s.len, s.exact = s.len+hi-lo, min(s.exact, depth)
 		return
 	}
-	level := &s.levels[depth]
-	for lo < hi && s.ctx.Err() == nil {
+	for level := &s.levels[depth]; lo < hi; {
 		code := level.codes.at(lo)
 		wanted, limit := code, int64(math.MaxInt32)
 		for _, ranges := range level.allowed {
@@ -91,53 +103,27 @@ func (s *skipper) walk(depth, lo, hi int) {
 	}
 }
 
-// keep drops, in place, the cells that some mapping sends nowhere, along with their rows if there are any.
-func (a *assignment) keep(ctx context.Context, mappings []*partMapping) error {
-	mappings = slices.DeleteFunc(slices.Clone(mappings), func(m *partMapping) bool { return m.total })
-	if len(mappings) == 0 {
-		return ctx.Err()
-	}
-	bounds := a.shardBounds()
-	kept := make([]int, len(bounds)-1) // by shard, at whose start they are left
-	err := eachShard(ctx, workers(), bounds, func(_, shard int) {
-		lo, hi := bounds[shard], bounds[shard+1]
-		groups, end := make([]int32, min(chunkSize, hi-lo)), hi
-		for _, m := range mappings {
-			n := lo
-			for at := lo; at < end; at += chunkSize {
-				cells := a.cells[at:min(end, at+chunkSize)]
-				m.groupsOf(groups, a.cuboid, cells)
-				if a.rows != nil {
-					compact(a.rows[n:], a.rows[at:at+len(cells)], groups)
-				}
-				n += compact(a.cells[n:], cells, groups)
+// sift tests as many of the ranges' cells as dst has room for, from a place among them on. It puts those that pass
+// at the start of dst, and returns how many they are.
+func (s *selection) sift(dst []int32, from int) (kept int) {
+	tuples := borrow[int32](nil, chunkSize)
+	defer giveBack(nil, tuples)
+	next := sort.Search(len(s.ranges), func(i int) bool { return int(s.ranges[i].at) > from })
+	for end := from + len(dst); from < end; {
+		cells := dst[kept:][:min(chunkSize, end-from)]
+		for rest := cells; len(rest) > 0; {
+			r, n := s.ranges[next-1], len(rest)
+			if next < len(s.ranges) && int(s.ranges[next].at)-from <= n {
+				n, next = int(s.ranges[next].at)-from, next+1
 			}
-			end = n
+			countUp(rest[:n], r.cell+int32(from)-r.at)
+			rest, from = rest[n:], from+n
 		}
-		kept[shard] = end - lo
-	})
-	n := kept[0]
-	for shard := 1; shard < len(kept); shard++ {
-		lo := bounds[shard]
-		if a.rows != nil {
-			copy(a.rows[n:], a.rows[lo:lo+kept[shard]])
+		for _, m := range s.tests {
+			m.tuples.numbersOf(tuples[:len(cells)], s.cuboid, cells)
+			cells = m.kept.keep(cells, tuples)
 		}
-		n += copy(a.cells[n:], a.cells[lo:lo+kept[shard]])
+		kept += len(cells)
 	}
-	if a.cells = a.cells[:n]; a.rows != nil {
-		a.rows = a.rows[:n]
-	}
-	if err != nil {
-		return err
-	}
-	return ctx.Err()
-}
-
-// compact copies the values whose group is not negative, without a branch, and returns how many there were.
-func compact(dst, values, groups []int32) (n int) {
-	for i, v := range values {
-		dst[n] = v
-		n += int(uint32(^groups[i]) >> 31)
-	}
-	return n
+	return kept
 }

@@ -3,143 +3,33 @@ package cubestore
 import (
 	"encoding/binary"
 	"math/bits"
+	"sort"
 )
 
 // idSets hold a set of ids for each cell of a cuboid. A small or scattered set is a bare list of ids, which
-// its length gives away. Any other is a series of runs, each either dense words or 16-bit offsets.
+// its length gives away. Any other is a series of runs.
 type idSets struct {
 	Starts column `json:"starts"` // one more offset into Data than there are cells
 	Data   blob   `json:"data"`
 	Cost   int64  `json:"cost"` // of uniting them all
 }
 
-const (
-	runHeader   = 8    // the first word's index, then twice the number of entries, plus one if they are words
-	windowWords = 1024 // the reach of a 16-bit offset
-	blockWords  = 16   // density is judged over this many words
-	// denseIDsPerWord is where words take over. They are faster from one id each, and smaller from four.
-	denseIDsPerWord = 2
-	// minIDsPerRun is the fewest that repay a run's header.
-	minIDsPerRun = 16
-)
+// setPadding follows the last set, so that any can be read a block at a time.
+const setPadding = blockBytes
 
-// Costs are in units of roughly a nanosecond: setting one id's bit, or merging one word, takes about that.
+// Costs are in units of what it takes to set one id's bit, which is about half a nanosecond.
 const (
-	cellCost = 24
-	runCost  = 8
+	cellCost  = 12 // of finding a cell's set
+	runCost   = 24 // or of a bare list that is not short
+	blockCost = 1  // of a packed or dense one, beside its bytes
+	// bytesPerCost is how many bytes of those come from memory in one unit.
+	bytesPerCost = 24
 )
 
 // idBytes returns the width of an id in a bare list.
 func (s idSpace) idBytes() int { return max(1, (bits.Len(uint(s.Size))+7)/8) }
 
-func (s idSpace) words() int { return (s.Size + 63) / 64 }
-
-// A setWriter encodes the sets of consecutive cells.
-type setWriter struct {
-	mem     *arena
-	idBytes int
-	data    []byte
-	counts  []int32
-	sizes   []int32
-	cost    int64
-}
-
-// add appends a set, given in ascending order.
-func (w *setWriter) add(ids []int32) {
-	w.data = grow(w.mem, w.data, maxSetSize(ids))
-	start, cost := len(w.data), 0
-	if len(ids) >= minIDsPerRun {
-		cost = w.addRuns(ids)
-	}
-	// Runs must be smaller than a bare list or clearly faster, and can never have its size.
-	if extra := len(w.data) - start - len(ids)*w.idBytes; cost == 0 || extra == 0 || extra > 0 && cost >= len(ids) {
-		w.data, cost = w.data[:start], len(ids)
-		for _, id := range ids {
-			w.data = binary.LittleEndian.AppendUint32(w.data, uint32(id))
-			w.data = w.data[:len(w.data)-4+w.idBytes]
-		}
-	}
-	w.counts, w.sizes = append(grow(w.mem, w.counts, 1), int32(len(ids))), append(grow(w.mem, w.sizes, 1), int32(len(w.data)-start))
-	w.cost += int64(cellCost + cost)
-}
-
-// maxSetSize bounds every form that add tries. A dense run has at most a word for each id, and one more.
-func maxSetSize(ids []int32) int { return 8*len(ids) + (runHeader+8)*(len(ids)/minIDsPerRun) + padding }
-
-// addRuns returns the cost of uniting the runs, or 0 if the set is too scattered for them.
-func (w *setWriter) addRuns(ids []int32) (cost int) {
-	for runsLeft := len(ids) / minIDsPerRun; len(ids) > 0; runsLeft-- {
-		if runsLeft == 0 {
-			return 0
-		}
-		n, dense := nextRun(ids)
-		first := ids[0] >> 6
-		w.data = binary.LittleEndian.AppendUint32(w.data, uint32(first))
-		if dense {
-			words := int(ids[n-1]>>6-first) + 1
-			w.data = binary.LittleEndian.AppendUint32(w.data, uint32(2*words+1))
-			w.data = append(w.data, make([]byte, 8*words)...)
-			bitmap := w.data[len(w.data)-8*words:]
-			for _, id := range ids[:n] {
-				bitmap[id>>3-8*first] |= 1 << (id & 7)
-			}
-			cost += runCost + words
-		} else {
-			w.data = binary.LittleEndian.AppendUint32(w.data, uint32(2*n))
-			for _, id := range ids[:n] {
-				w.data = binary.LittleEndian.AppendUint16(w.data, uint16(id-first<<6))
-			}
-			cost += runCost + n
-		}
-		ids = ids[n:]
-	}
-	return cost
-}
-
-// nextRun returns how many of the ids make up the next run, and whether it is dense. Ending a run takes
-// clearer evidence than continuing it, so that a set near the threshold does not flip at every block.
-func nextRun(ids []int32) (n int, dense bool) {
-	// within reports whether the k ids from i on fit in so many words.
-	within := func(i, k int, words int32) bool { return i+k <= len(ids) && ids[i+k-1]-ids[i] < 64*words }
-	const blockIDs = blockWords * denseIDsPerWord
-	if n = min(blockIDs, len(ids)); within(0, n, int32(n/denseIDsPerWord)) {
-		for within(n-1, blockIDs+1, 3*blockWords/2) {
-			n += blockIDs
-		}
-		for n < len(ids) && ids[n]-ids[n-1] < 64 {
-			n++
-		}
-		return n, true
-	}
-	for n = 1; n < len(ids) && ids[n]>>6-ids[0]>>6 < windowWords && !within(n, 2*blockIDs, 3*blockWords/2); {
-		n++
-	}
-	return n, false
-}
-
-// joinSets returns the sets of all the writers, in order, and frees those.
-func joinSets(mem *arena, writers []setWriter) cellIDs {
-	var cells, size int
-	for _, w := range writers {
-		cells, size = cells+len(w.counts), size+len(w.data)
-	}
-	counts, starts := alloc[int32](mem, cells)[:0], alloc[int64](mem, cells+1)[:1]
-	defer free(mem, counts)
-	defer free(mem, starts)
-	data, sets := alloc[byte](mem, size+padding)[:0], &idSets{}
-	for _, w := range writers {
-		counts, data = append(counts, w.counts...), append(data, w.data...)
-		for _, n := range w.sizes {
-			starts = append(starts, starts[len(starts)-1]+int64(n))
-		}
-		sets.Cost += w.cost
-		free(w.mem, w.data)
-		free(w.mem, w.counts)
-		free(w.mem, w.sizes)
-	}
-	sets.Starts, sets.Data = packColumn(mem, starts), blob{bytes: data[:size+padding]}
-	return cellIDs{Counts: packColumn(mem, counts), Sets: sets}
-}
+func (s idSpace) blocks() int { return (s.Size + blockIDs - 1) / blockIDs }
 
 // A setReader decodes the sets of one cuboid and id space.
 type setReader struct {
@@ -153,11 +43,7 @@ func (d *directory) setReader(c *cuboid, space int) setReader {
 	return setReader{&c.Spaces[space], width, uint32(uint64(1)<<(8*width) - 1)}
 }
 
-// set returns a cell's encoded set, and whether it is a bare list.
-func (r setReader) set(cell int32) (data []byte, bare bool) {
-	return r.slice(r.Sets.Starts.at(int(cell)), r.Sets.Starts.at(int(cell)+1), r.Counts.at(int(cell)))
-}
-
+// slice returns an encoded set, and whether it is a bare list.
 func (r setReader) slice(start, end, count int64) (data []byte, bare bool) {
 	return r.Sets.Data.bytes[start:end], end-start == count*int64(r.idBytes)
 }
@@ -167,74 +53,127 @@ func bareID(list []byte, at int, mask uint32) uint32 {
 	return binary.LittleEndian.Uint32(list[at:at+4:at+4]) & mask
 }
 
-// A run is part of an encoded set. It is small enough to stay in registers.
-type run struct {
-	first   int32 // word
-	dense   bool
-	entries []byte
-}
-
-func cutRun(data []byte) (r run, rest []byte) {
-	header := binary.LittleEndian.Uint64(data)
-	end := runHeader + runSize(header)
-	return run{int32(header), header>>32&1 != 0, data[runHeader:end]}, data[end:]
-}
-
-// runSize returns the bytes that follow a run's header.
-func runSize(header uint64) int { return int(header >> 33 << (1 + 2*(header>>32&1))) }
-
-// end returns the index after the run's last word.
-func (r run) end() int {
-	if r.dense {
-		return int(r.first) + len(r.entries)/8
-	}
-	return int(r.first) + int(binary.LittleEndian.Uint16(r.entries[len(r.entries)-2:])>>6) + 1
-}
-
 // appendIDs appends a cell's ids in ascending order.
 func (r setReader) appendIDs(ids []int32, cell int32) []int32 {
-	data, bare := r.set(cell)
-	if bare {
-		for at := 0; at < len(data); at += r.idBytes {
-			ids = append(ids, int32(bareID(data, at, r.idMask)))
-		}
-		return ids
+	data, bare := r.slice(r.Sets.Starts.at(int(cell)), r.Sets.Starts.at(int(cell)+1), r.Counts.at(int(cell)))
+	return r.appendSet(ids, data, bare)
+}
+
+func (r setReader) appendSet(ids []int32, data []byte, bare bool) []int32 {
+	if !bare {
+		return appendRuns(ids, data)
 	}
-	for len(data) > 0 {
-		var next run
-		next, data = cutRun(data)
+	for at := 0; at < len(data); at += r.idBytes {
+		ids = append(ids, int32(bareID(data, at, r.idMask)))
+	}
+	return ids
+}
+
+func appendRuns(ids []int32, data []byte) []int32 {
+	for next := new(run); len(data) > 0; {
+		data = next.cut(data)
 		ids = next.appendIDs(ids)
 	}
 	return ids
 }
 
-func (r run) appendIDs(ids []int32) []int32 {
-	if r.dense {
-		for at := 0; at < len(r.entries); at += 8 {
-			ids = appendBits(ids, int(r.first)+at/8, binary.LittleEndian.Uint64(r.entries[at:]))
-		}
-		return ids
+// A runForm is how a run holds the ids of its blocks.
+type runForm uint8
+
+const (
+	offsetRun runForm = iota // a 16-bit offset for each
+	packedRun                // the blocks' masks, and then their packed bytes
+	denseRun                 // the blocks themselves
+)
+
+const (
+	// runHeader has the first block in 4 bytes, the size of the rest in 2, the number of blocks, and the form.
+	runHeader = 8
+	// A run lies within one window, which is the reach of an offset.
+	windowIDs    = 1 << 16
+	windowBlocks = windowIDs / blockIDs
+)
+
+// A run is part of an encoded set.
+type run struct {
+	form       runForm
+	first, end int // blocks
+	skipped    int // the ids before the first block that offsets count
+	masks      []byte
+	entries    []byte
+}
+
+// cut sets r to the first of some runs, and returns the others.
+func (r *run) cut(data []byte) (rest []byte) {
+	header := binary.LittleEndian.Uint64(data)
+	size, blocks, masks := runHeader+int(uint16(header>>32)), int(uint8(header>>48)), runHeader
+	if r.form = runForm(header >> 56); r.form == packedRun {
+		masks += blocks * maskBytes
 	}
-	for at := 0; at < len(r.entries); at += 2 {
-		ids = append(ids, r.first<<6+int32(binary.LittleEndian.Uint16(r.entries[at:])))
+	r.first, r.end, r.skipped = int(uint32(header)), int(uint32(header))+blocks, 0
+	r.masks, r.entries = data[runHeader:masks], data[masks:size]
+	return data[size:]
+}
+
+// narrow leaves what the run has from block lo up to hi, of which there must be some, and counts its blocks from lo.
+func (r *run) narrow(lo, hi int) {
+	from, to := max(lo, r.first)-r.first, min(hi, r.end)-r.first
+	if r.end > hi {
+		r.entries = r.entries[:r.entriesBefore(to)]
+	}
+	if from > 0 {
+		r.entries = r.entries[r.entriesBefore(from):]
+	}
+	if r.form == packedRun {
+		r.masks = r.masks[from*maskBytes : to*maskBytes]
+	}
+	r.first, r.end, r.skipped = r.first+from-lo, r.first+to-lo, from*blockIDs
+}
+
+// entriesBefore returns how many bytes of entries the run's first so many blocks have.
+func (r *run) entriesBefore(blocks int) int {
+	switch r.form {
+	case offsetRun:
+		return 2 * sort.Search(len(r.entries)/2, func(i int) bool { return int(binary.LittleEndian.Uint16(r.entries[2*i:])) >= blocks*blockIDs })
+	case packedRun:
+		return countStored(r.masks[:blocks*maskBytes])
+	default:
+		return blocks * blockBytes
+	}
+}
+
+func (r *run) orInto(words []uint64) {
+	switch words = words[r.first*blockWords : r.end*blockWords : len(words)]; r.form {
+	case offsetRun:
+		setOffsets(words, r.entries, r.skipped)
+	case packedRun:
+		orPacked(words, r.masks, r.entries)
+	default:
+		orWords(words, r.entries)
+	}
+}
+
+func (r *run) appendIDs(ids []int32) []int32 {
+	switch entries := r.entries; r.form {
+	case offsetRun:
+		for origin := int32(r.first*blockIDs) - int32(r.skipped); len(entries) >= 2; entries = entries[2:] {
+			ids = append(ids, origin+int32(binary.LittleEndian.Uint16(entries)))
+		}
+	case packedRun:
+		for block := r.first; block < r.end; block++ {
+			ids, entries = appendPacked(ids, block, binary.LittleEndian.Uint64(r.masks[(block-r.first)*maskBytes:]), entries)
+		}
+	default:
+		for at := 0; at < len(entries); at += 8 {
+			ids = appendBits(ids, r.first*blockWords+at/8, binary.LittleEndian.Uint64(entries[at:]))
+		}
 	}
 	return ids
 }
 
-func (r run) count() (n int) {
-	if !r.dense {
+func (r *run) count() int {
+	if r.form == offsetRun {
 		return len(r.entries) / 2
 	}
-	for at := 0; at < len(r.entries); at += 8 {
-		n += bits.OnesCount64(binary.LittleEndian.Uint64(r.entries[at:]))
-	}
-	return n
-}
-
-// appendBits appends the ids that a word of a bitset holds.
-func appendBits(ids []int32, index int, word uint64) []int32 {
-	for ; word != 0; word &= word - 1 {
-		ids = append(ids, int32(index<<6+bits.TrailingZeros64(word)))
-	}
-	return ids
+	return countStored(r.entries)
 }

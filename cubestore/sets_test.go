@@ -8,18 +8,31 @@ import (
 )
 
 func TestColumnKeepsEveryWidth(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	for width := range 65 {
-		base, want := int64(rng.Uint64()), make([]int64, 1+rng.IntN(200))
-		for i := range want {
-			want[i] = base + int64(rng.Uint64()&(math.MaxUint64>>(64-width)))
+	withEachVectorKind(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		for width := range 65 {
+			base, all := int64(rng.Uint64()), make([]int64, 1+rng.IntN(3000))
+			for i := range all {
+				all[i] = base + int64(rng.Uint64()&(math.MaxUint64>>(64-width)))
+			}
+			c := packColumn(nil, all)
+			if last := len(all) - 1; c.at(last) != all[last] || !c.valid(len(all)) {
+				t.Errorf("%d bits: the last value is %d, want %d", width, c.at(last), all[last])
+			}
+			for _, gap := range []int{1, 2, 5, 40} {
+				var cells []int32
+				for cell := 0; cell < len(all); cell += 1 + rng.IntN(gap) {
+					cells = append(cells, int32(cell))
+				}
+				cells[rng.IntN(len(cells))] = 0 // they need not ascend
+				got, want := make([]int64, len(cells)), pick(nil, all, cells)
+				gather(got, &c, cells)
+				if !slices.Equal(got, want) || !slices.EqualFunc(gathered(nil, &c, cells), want, func(a int32, b int64) bool { return a == int32(b) }) {
+					t.Errorf("%d bits, gaps of up to %d: the values differ", width, gap)
+				}
+			}
 		}
-		c, got := packColumn(nil, want), make([]int64, len(want))
-		gather(got, &c, sequence(nil, len(want)))
-		if last := len(want) - 1; !slices.Equal(got, want) || c.at(last) != want[last] || !c.valid(len(want)) {
-			t.Errorf("%d bits: got %v, want %v", width, got, want)
-		}
-	}
+	})
 }
 
 // randomSet has stretches of very different density.
@@ -33,8 +46,9 @@ func randomSet(rng *rand.Rand, size int) (ids []int32) {
 	return ids
 }
 
-func TestUnionsOfEveryEncoding(t *testing.T) {
-	t.Parallel()
+func TestUnionsOfEveryEncoding(t *testing.T) { withEachVectorKind(t, testUnionsOfEveryEncoding) }
+
+func testUnionsOfEveryEncoding(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, size := range []int{1, 255, 256, 1 << 16, 1 << 20, 1<<24 + 1} {
 		d := &directory{Spaces: []idSpace{{Size: size}}}
@@ -66,19 +80,31 @@ func TestUnionsOfEveryEncoding(t *testing.T) {
 	}
 }
 
+func TestEachDensityHasItsForm(t *testing.T) {
+	var ids []int32
+	for i, gap := range []int{2, 500, 40} {
+		for id := i * windowIDs / 4; id < (i+1)*windowIDs/4; id += gap {
+			ids = append(ids, int32(id))
+		}
+	}
+	w := setWriter{idBytes: 3}
+	w.add(ids)
+	var forms []runForm
+	for r, data := new(run), w.data; len(data) > 0; forms = append(forms, r.form) {
+		data = r.cut(data)
+	}
+	if want := []runForm{denseRun, offsetRun, packedRun}; !slices.Equal(forms, want) {
+		t.Errorf("got the forms %v, want %v", forms, want)
+	}
+}
+
 // Whether a scan's cores share a row depends on timing, so the step that joins their work is tested alone.
 func TestAbsorb(t *testing.T) {
-	d := &directory{Spaces: []idSpace{{Size: 1000}}}
-	w := setWriter{idBytes: 2}
-	w.add([]int32{500, 600})
-	w.add([]int32{1, 500, 999})
-	r := d.setReader(&cuboid{Spaces: []cellIDs{joinSets(nil, []setWriter{w})}}, 0)
-	a, b := getBitset(d.Spaces[0].words()), getBitset(d.Spaces[0].words())
-	a.add(r, []int32{0})
-	b.add(r, []int32{1})
-	a.absorb(b)
-	if got := a.takeIDs(nil, nil, func(ids []int32) []int32 { return r.appendIDs(r.appendIDs(ids, 0), 1) }); !slices.Equal(got, []int32{1, 500, 600, 999}) {
-		t.Errorf("got %v", got)
+	r, a, b := setReader{idBytes: 2, idMask: 0xffff}, getBitset(4), getBitset(4)
+	a.addBare(r, []byte{0, 2, 1, 2, 7: 0}[:4])
+	b.addBare(r, []byte{1, 0, 0, 2, 0, 7, 9: 0}[:6])
+	if a.absorb(b); a.takeCount(5, nil) != 4 {
+		t.Error("the union does not have 4 ids")
 	}
 	if left := countWords(a.words) + countWords(b.words); left != 0 {
 		t.Errorf("%d bits were left for the next union", left)

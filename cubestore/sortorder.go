@@ -9,7 +9,7 @@ import (
 
 const (
 	// seekCost is that of finding the end of a run of cells, where testing one cell costs 1.
-	seekCost = 16
+	seekCost = 96
 	// rangeShare is how much of a dimension a filter is taken to let through, unless that is one value.
 	rangeShare = 1.0 / 3
 	// triedLeaders is how many of the most frequent filters are each tried at the front of an order.
@@ -52,7 +52,7 @@ func (d *directory) chooseOrder(l Layout, dims DimSet, cells float64, seen []sig
 	slices.SortStableFunc(byFilters, func(a, b int) int { return cmp.Compare(filtered[b], filtered[a]) })
 	cost := func(order []int) (sum float64) {
 		for _, s := range seen {
-			sum += s.Share * math.Sqrt(scanCost+cellCost*d.visited(s.Need, order, cells))
+			sum += s.Share * math.Sqrt(scanCost+totalCost*d.visited(s.Need, order, cells))
 		}
 		return sum
 	}
@@ -83,7 +83,8 @@ func (d *directory) letThrough(n Need, dim int) float64 {
 
 // visited estimates how many cells a need's filters must test, when they are sorted in an order.
 func (d *directory) visited(n Need, order []int, cells float64) float64 {
-	return d.tested(order, cells, func(dim int) float64 { return d.letThrough(n, dim) })
+	tested, _ := d.tested(order, cells, func(dim int) opening { return opening{d.letThrough(n, dim), float64(n.Filtered >> dim & 1)} })
+	return tested
 }
 
 // orderedKeys returns the codes of some of a cuboid's cells, in the given order of dimensions.
@@ -98,7 +99,9 @@ func (d *directory) orderedKeys(c *cuboid, order []int, cells []int32) (parts []
 func (p *planner) sortOrders(l Layout, present map[DimSet]*cuboid) map[DimSet][]int {
 	served := map[DimSet][]sighting{}
 	for _, o := range p.taken {
-		served[o.dims] = nil
+		if o.tier == 0 {
+			served[o.dims] = nil
+		}
 	}
 	for _, s := range p.seen {
 		best, _ := cheapest(p.taken, new(p.demandOf(s.Need, p.split, 0)), nil)

@@ -1,136 +1,171 @@
 package cubestore
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"slices"
+	"time"
 )
 
-const (
-	// spanLength is about the root of a year, which leaves its range with the fewest spans and days to unite.
-	spanLength = 16
-	// A part has spans only with so many partition values. Far more than that are not days or hours.
-	minSpanned, maxSpanned = 4 * spanLength, 1 << 16
-	// Making spans may cost so much for each id in the base's cells, which is under a tenth of a build.
-	spanWorkPerID, minSpanWork = 3, 1 << 20
-)
+// maxSpanned is the most partition values that a part with spans has. Far more than that are not days or hours.
+const maxSpanned = 1 << 16
 
-// spans hold id sets over runs of consecutive partition values. Each run goes by its head, the code of its least
-// value, so that a mapping that treats all of the run alike applies to a span's cell as it does to a day's.
-type spans struct {
-	Heads column `json:"heads"` // by code of the partition dimension
-	// Cuboids have heads for partition codes, no lanes, and the ids of one space each.
+// A tier divides the partition values ("days") into spans of consecutive ones, such as weeks, and holds id sets for
+// those. A span goes by the code of its first day, so that a mapping that treats all of it alike applies to its cells
+// as it does to a day's.
+type tier struct {
+	Starts []int32 `json:"starts"` // of each span
+	// Cuboids have starts for partition codes, no lanes, and the ids of one space each.
 	Cuboids cuboids `json:"cuboids"`
 }
 
-// spanHeads returns the head for each partition value, or nil if the part is not fit for spans.
-func (d *directory) spanHeads() []int32 {
+// span returns the codes of one, in a part that has so many days.
+func (t *tier) span(i, days int) (lo, hi int) {
+	if i+1 < len(t.Starts) {
+		days = int(t.Starts[i+1])
+	}
+	return int(t.Starts[i]), days
+}
+
+// startsOf returns the start of each day's span.
+func (t *tier) startsOf(days int) []int32 {
+	starts := make([]int32, days)
+	for i := range t.Starts {
+		lo, hi := t.span(i, days)
+		fill(starts[lo:hi], int32(lo))
+	}
+	return starts
+}
+
+// spanCuboids lists those of all the tiers.
+func (d *directory) spanCuboids() (all cuboids) {
+	for _, t := range d.Tiers {
+		all = append(all, t.Cuboids...)
+	}
+	return all
+}
+
+// spanDims returns the dimensions of a cuboid of spans for some others. One such as the weekday would cut spans
+// back into days.
+func (d *directory) spanDims(dims DimSet) DimSet {
+	return dims&^d.Dimensions[d.Schema.Partition].Determines | d.closure(0) | d.Schema.partitionSet()
+}
+
+// emptyTiers returns those that suit the partition values, the finest first. Each has at most half the spans of the
+// one before.
+func (d *directory) emptyTiers() (tiers []tier) {
 	partition := d.Schema.Partition
-	if partition < 0 || !d.Schema.Fields[partition].isInteger() {
+	if partition < 0 || !d.Schema.Fields[partition].isInteger() || d.Dimensions[partition].Values.Len > maxSpanned {
 		return nil
 	}
 	list := &d.Dimensions[partition].Values
-	if list.Len < minSpanned || list.Len > maxSpanned {
-		return nil
-	}
-	heads := sequence(nil, list.Len) // NULL stays on its own
-	codes := slices.DeleteFunc(slices.Clone(heads), func(code int32) bool { return list.value(int(code)) == nil })
-	value := func(code int32) int64 { return readInteger(list.value(int(code))) }
-	slices.SortFunc(codes, func(a, b int32) int { return cmp.Compare(value(a), value(b)) })
-	for run := range slices.Chunk(codes, spanLength) {
-		for _, code := range run {
-			heads[code] = run[0]
-		}
-	}
-	return heads
-}
-
-// A spanOption is a cuboid of spans that could be built.
-type spanOption struct {
-	space  int
-	dims   DimSet
-	parent *cuboid
-	alone  bool // it has no other dimension, and is made whatever the work
-}
-
-func (o spanOption) cost() int64 { return o.parent.Spaces[o.space].Sets.Cost }
-
-// spanOptions offers, cheapest first, the partition dimension alone and whatever the plan gave sets by day.
-func (d *directory) spanOptions() (options []spanOption) {
-	partition := d.Schema.Partition
-	alone := d.closure(0) | 1<<partition
-	for space, ids := range d.Spaces {
-		if ids.Additive.has(partition) {
-			continue // days share no id, so their counts add up
-		}
-		all := []DimSet{alone}
-		for _, c := range d.Cuboids {
-			// A dimension such as the weekday would cut spans back into days.
-			dims := c.Dims&^d.Dimensions[partition].Determines | alone
-			if c.Dims.has(partition) && c.Spaces[space].Sets != nil && !slices.Contains(all, dims) {
-				all = append(all, dims)
+	finer := list.Len
+	for _, periodOf := range d.periods(list) {
+		var t tier
+		var last int64
+		for code := range list.Len {
+			period := int64(math.MaxInt64) // NULL is on its own
+			if v := list.value(code); v != nil {
+				period = periodOf(code, readInteger(v))
+			}
+			if code == 0 || period != last {
+				t.Starts, last = append(t.Starts, int32(code)), period
 			}
 		}
-		for _, dims := range all {
-			options = append(options, spanOption{space, dims, d.Cuboids.cheapestSets(space, dims), dims == alone})
+		if len(t.Starts) > 0 && 2*len(t.Starts) <= finer {
+			tiers, finer = append(tiers, t), len(t.Starts)
 		}
 	}
-	slices.SortStableFunc(options, func(a, b spanOption) int { return cmp.Compare(a.cost(), b.cost()) })
-	return options
+	return tiers
 }
 
-// addSpans spends what the finished cuboids have left of a file's greatest size.
-func (d *directory) addSpans(ctx context.Context, mem *arena, maxSize int64) error {
-	heads := d.spanHeads()
-	if heads == nil {
-		return nil
-	}
-	base, work := d.base(), int64(minSpanWork)
-	for _, ids := range base.Spaces {
-		for cell := range base.Cells {
-			work += spanWorkPerID * ids.Counts.at(cell)
+// periods returns ways to put partition values together. Dates and times go by the calendar, as queries group them.
+func (d *directory) periods(list *valueList) []func(code int, value int64) int64 {
+	const day = 86400e6 // microseconds
+	floor := func(n, by int64) int64 { return (n - (n%by+by)%by) / by }
+	date := func(_ int, v int64) int64 { return v }
+	switch partition := d.Schema.Partition; {
+	case !d.Schema.Temporal.has(partition) || list.Len < 2 || list.value(1) == nil:
+		return []func(int, int64) int64{
+			func(code int, _ int64) int64 { return int64(code / 8) },
+			func(code int, _ int64) int64 { return int64(code / 64) },
 		}
+	case d.Schema.Fields[partition] == Int32:
+	case readInteger(list.value(1))-readInteger(list.value(0)) > day/2: // midnights, in any time zone
+		date = func(_ int, v int64) int64 { return floor(v+day/2, day) }
+	default:
+		date = func(_ int, v int64) int64 { return floor(v, day) }
 	}
-	packed := packColumn(mem, heads)
-	add := func(o spanOption) error {
-		scratch := mem.sibling()
-		defer scratch.release()
-		c, err := d.rollUpSpans(ctx, scratch, o, heads)
-		if err != nil || !o.alone && 2*c.Spaces[o.space].Sets.Cost > o.cost() {
+	// Postgres counts from Saturday, 1 January 2000, and its weeks begin on Monday.
+	return []func(int, int64) int64{
+		date,
+		func(code int, v int64) int64 { return floor(date(code, v)+5, 7) },
+		func(code int, v int64) int64 {
+			year, month, _ := time.Date(2000, time.January, 1+int(date(code, v)), 0, 0, 0, 0, time.UTC).Date()
+			return 12*int64(year) + int64(month)
+		},
+	}
+}
+
+// buildSpans adds those of the products that are missing spans. The widest come first, to serve as parents.
+func (d *directory) buildSpans(ctx context.Context, mem *arena, products []product) error {
+	for width := len(d.Dimensions); width > 0; width-- {
+		level := slices.DeleteFunc(slices.Clone(products), func(p product) bool {
+			return p.tier == 0 || p.dims.count() != width || d.Tiers[p.tier-1].find(p) != nil
+		})
+		built := make([]*cuboid, len(level))
+		err := parallel(ctx, workers(), len(level), func(_, i int) (err error) {
+			built[i], err = d.rollUpSpans(ctx, mem, level[i])
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		before := d.Spans
-		if d.Spans = (spans{packed, append(before.Cuboids, c)}); fileSize(d) > maxSize {
-			d.Spans = before
-		} else {
-			mem.keepBlobs(c.blobs())
-		}
-		return nil
-	}
-	for _, o := range d.spanOptions() {
-		if work -= o.cost(); (o.alone || work >= 0) && fileSize(d) < maxSize {
-			if err := add(o); err != nil {
-				return err
-			}
+		for i, p := range level {
+			d.Tiers[p.tier-1].Cuboids = append(d.Tiers[p.tier-1].Cuboids, built[i])
 		}
 	}
 	return nil
 }
 
-func (d *directory) rollUpSpans(ctx context.Context, mem *arena, o spanOption, heads []int32) (*cuboid, error) {
-	partition, parent := d.Schema.Partition, *o.parent
-	codes := sequence(mem, parent.Cells)
-	gather(codes, &parent.Codes[partition], codes)
-	translate(codes, heads)
-	parent.Codes = slices.Clone(parent.Codes)
-	parent.Codes[partition] = packColumn(mem, codes)
-	free(mem, codes)
-
-	r := &rollup{dir: d, mem: mem, child: &cuboid{Dims: o.dims, Order: d.sortOrder(o.dims), Spaces: make([]cellIDs, len(d.Spaces))}}
-	a, err := r.findCells(ctx, &parent)
-	if err != nil {
-		return nil, err
+// find returns the cuboid that is a product of this tier, or nil.
+func (t *tier) find(p product) *cuboid {
+	for _, c := range t.Cuboids {
+		if c.Dims == p.dims && c.Spaces[p.space].Sets != nil {
+			return c
+		}
 	}
-	r.child.Spaces[o.space], err = d.uniteSets(ctx, a, o.space)
+	return nil
+}
+
+// onlySpans returns copies of the tiers that hold just the given products, or nil if none is of spans.
+func onlySpans(tiers []tier, products []product) (kept []tier) {
+	for _, p := range products {
+		for i := len(kept); p.tier > 0 && i < len(tiers); i++ {
+			kept = append(kept, tier{Starts: tiers[i].Starts})
+		}
+		if p.tier > 0 {
+			kept[p.tier-1].Cuboids = append(kept[p.tier-1].Cuboids, tiers[p.tier-1].find(p))
+		}
+	}
+	return kept
+}
+
+func (d *directory) rollUpSpans(ctx context.Context, mem *arena, p product) (*cuboid, error) {
+	r := &rollup{dir: d, mem: mem.sibling(), child: &cuboid{Dims: p.dims, Order: d.sortOrder(p.dims), Spaces: make([]cellIDs, len(d.Spaces))}}
+	defer r.mem.release()
+	partition, t := d.Schema.Partition, &d.Tiers[p.tier-1]
+	parent := *slices.Concat(d.Cuboids, t.Cuboids).cheapestSets(p.space, p.dims)
+	codes := sequence(r.mem, parent.Cells)
+	gather(codes, &parent.Codes[partition], codes)
+	translate(codes, t.startsOf(d.Dimensions[partition].Values.Len))
+	parent.Codes = slices.Clone(parent.Codes)
+	parent.Codes[partition] = packColumn(r.mem, codes)
+	free(r.mem, codes)
+	a, err := r.findCells(ctx, &parent)
+	if err == nil {
+		r.child.Spaces[p.space], err = d.uniteSets(ctx, a, p.space)
+	}
+	mem.keepBlobs(r.child.blobs())
 	return r.child, err
 }

@@ -55,6 +55,9 @@ func datedTable(rng *rand.Rand, day Type) table {
 	t := randomTable(rng, 2500, 3, 600, 4)
 	s := &t.schema
 	s.Partition, s.Fields[dayDim] = dayDim, day
+	if day == Int32 {
+		s.Temporal = 1 << dayDim
+	}
 	s.Measures = slices.DeleteFunc(s.Measures, func(m Measure) bool { return !s.splittable(m) })
 	for _, r := range t.rows {
 		if r[dayDim] = i64(rng.IntN(200) - 100)[8-day.size():]; rng.IntN(100) == 0 {
@@ -64,13 +67,27 @@ func datedTable(rng *rand.Rand, day Type) table {
 	return t
 }
 
+// addRandomSpans gives an open part spans that no plan would find worth having in so small a one.
+func addRandomSpans(t *testing.T, rng *rand.Rand, d *directory) {
+	t.Helper()
+	if d.Tiers == nil {
+		d.Tiers = d.emptyTiers()
+	}
+	for range 3 * len(d.Tiers) {
+		p := product{d.spanDims(randomDims(rng, len(d.Dimensions), 4)), 0, true, 1 + rng.IntN(len(d.Tiers))}
+		if err := d.buildSpans(t.Context(), nil, []product{p}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 // TestSpansMatchRows asks about ranges of a part as built, with hidden days, beside another, and merged.
 func TestSpansMatchRows(t *testing.T) {
 	t.Parallel()
 	for seed, day := range []Type{Int16, Int32, Int64} {
 		t.Run(fmt.Sprintf("seed %d", seed), func(t *testing.T) {
 			t.Parallel()
-			rng := rand.New(rand.NewPCG(uint64(seed), spanLength))
+			rng := rand.New(rand.NewPCG(uint64(seed), 16))
 			input := datedTable(rng, day)
 			h := &history{T: t, rng: rng, schema: input.schema, dictionary: newDictionary(t), unused: input.rows}
 			add := func() {
@@ -86,6 +103,7 @@ func TestSpansMatchRows(t *testing.T) {
 			}
 			for i, step := range []func(){add, hide, add, mergeAll, hide} {
 				step()
+				addRandomSpans(t, rng, h.slices[len(h.slices)-1].Part.dir)
 				spanned := false
 				for range 30 {
 					spanned = h.ask(rangeQuestion) || spanned
@@ -109,7 +127,7 @@ func TestYearReadsFewCells(t *testing.T) {
 		mostCells int
 		spanned   bool
 	}{
-		{"a year", 365, nil, 365/spanLength + 2*spanLength, true},
+		{"a year", 365, nil, 30, true},
 		{"a week", 7, nil, 7, false},
 		{"a year by week", 365, []rule{periods(0, 730, 7, -1)}, 365, false},
 	} {
@@ -132,9 +150,38 @@ func TestYearReadsFewCells(t *testing.T) {
 	}
 }
 
+func TestSpansFollowTheCalendar(t *testing.T) {
+	t.Parallel()
+	const hour = 3600e6
+	const thursday = 8825 // 29 February 2024
+	for name, test := range map[string]struct {
+		typ     Type
+		value   func(i int) []byte
+		seconds []int32 // where each tier's second span starts
+	}{
+		"dates":               {Int32, func(i int) []byte { return i32(thursday + i) }, []int32{4, 1}},
+		"dates before 2000":   {Int32, func(i int) []byte { return i32(i - 40) }, []int32{7, 9}},
+		"midnights in Berlin": {Int64, func(i int) []byte { return i64((24*(thursday+i) - 1) * hour) }, []int32{4, 1}},
+		"hours":               {Int64, func(i int) []byte { return i64((24*thursday + 20 + i) * hour) }, []int32{4, 76}},
+	} {
+		s := Schema{Fields: []Type{test.typ, Int32}, Dimensions: 1, Measures: []Measure{{Distinct, 1}}, Temporal: 1}
+		var rows []row
+		for i := range 100 {
+			rows = append(rows, row{test.value(i), i32(i % 2)})
+		}
+		var seconds []int32
+		for _, tier := range buildCube(t, s, rows).members[0].dir.emptyTiers() {
+			seconds = append(seconds, tier.Starts[1])
+		}
+		if !slices.Equal(seconds, test.seconds) {
+			t.Errorf("%s: the tiers' second spans start at %v, want %v", name, seconds, test.seconds)
+		}
+	}
+}
+
 func TestSpansKeepOtherDimensions(t *testing.T) {
 	t.Parallel()
-	input := visits(20_000, 730)
+	input := visits(60_000, 730)
 	byCountry := rule{dims: 1 << countryDim, group: func(key []byte) int32 { return int32(readInteger(key[:4])) }}
 	q := question{
 		filters:    []rule{periods(100, 465, 1000, -1)},
@@ -149,16 +196,19 @@ func TestSpansKeepOtherDimensions(t *testing.T) {
 
 func TestMalformedSpans(t *testing.T) {
 	t.Parallel()
-	input := visits(2000, minSpanned)
+	input := visits(2000, 64)
 	part := recipe{}.part(t, input.schema, copyStream(input.rows))
 	for name, damage := range map[string]func(*directory){
-		"no partition":       func(d *directory) { d.Schema.Partition = -1 },
-		"a head is no value": func(d *directory) { d.Spans.Heads = column{Base: minSpanned} },
-		"heads are cut off":  func(d *directory) { d.Spans.Heads.Data.bytes = d.Spans.Heads.Data.bytes[:9] },
-		"a missing cuboid":   func(d *directory) { d.Spans.Cuboids = cuboids{nil} },
-		"an empty cuboid":    func(d *directory) { d.Spans.Cuboids = cuboids{{Dims: 1 << dayDim}} },
+		"no partition":     func(d *directory) { d.Schema.Partition = -1 },
+		"no spans":         func(d *directory) { d.Tiers[0].Starts = nil },
+		"a day is in none": func(d *directory) { d.Tiers[0].Starts = []int32{1} },
+		"they go back":     func(d *directory) { d.Tiers[0].Starts = []int32{0, 9, 8} },
+		"one has no day":   func(d *directory) { d.Tiers[0].Starts = []int32{0, 64} },
+		"a missing cuboid": func(d *directory) { d.Tiers[0].Cuboids = cuboids{nil} },
+		"an empty cuboid":  func(d *directory) { d.Tiers[0].Cuboids = cuboids{{Dims: 1 << dayDim}} },
 	} {
 		d := *part.dir
+		d.Tiers = slices.Clone(d.Tiers)
 		if damage(&d); d.validate() == nil {
 			t.Errorf("%s: accepted", name)
 		}

@@ -3,64 +3,65 @@ package cubestore
 import "context"
 
 // taskCost is the least work that is worth handing to another core.
-const taskCost = 50_000
+const taskCost = 100_000
 
 // A union unites the id sets of each row's cells, which may be in several parts.
 type union struct {
 	mem     *arena
 	len     int
 	inputs  []unionInput
-	words   int     // of the largest id space
+	blocks  int     // of the largest id space
 	counts  []int64 // by row: the cells' ids, repeats included
-	costs   []int64 // by row
+	costs   []int64 // by row; 0 for one whose count has no repeats
 	total   int64
 	bitsets []*bitset // by worker
-}
-
-type unionInput struct {
-	setReader
-	cells lists // by row
 }
 
 func newUnion(mem *arena, rows int) *union {
 	return &union{mem: mem, len: rows, bitsets: make([]*bitset, workers())}
 }
 
-// include adds the cells of one part.
+// include adds the cells of one cuboid. Where they far outnumber the rows, each core sorts its own share.
 func (u *union) include(ctx context.Context, d *directory, a *assignment, space int) error {
-	in := unionInput{d.setReader(a.cuboid, space), lists{}.extend(u.mem, u.len, pairs{a.rows, a.cells})}
-	counts, err := a.merge(ctx, &in.Counts, mergeAdd)
-	if err != nil {
-		return err
+	first, shares := len(u.inputs), max(1, min(len(u.bitsets), len(a.cells)/max(shardSize/2, 2*u.len)))
+	for range shares {
+		u.inputs = append(u.inputs, unionInput{setReader: d.setReader(a.cuboid, space)})
 	}
-	words, first := d.Spaces[space].words(), u.inputs == nil
-	if u.inputs, u.words = append(u.inputs, in), max(u.words, words); first {
-		u.counts, u.costs = counts, alloc[int64](u.mem, u.len)
+	u.blocks = max(u.blocks, d.Spaces[space].blocks())
+	if shares == 1 {
+		return u.inputs[first].sort(ctx, u.mem, a.cells, a.rows, u.len)
 	}
-	for row, ids := range counts {
-		n := int64(len(in.cells.at(row)))
-		cost := n*cellCost + min(ids, n*int64(words))
-		if u.costs[row], u.total = u.costs[row]+cost, u.total+cost; !first {
-			u.counts[row] += ids
-		}
-	}
-	return nil
+	return parallel(ctx, shares, shares, func(_, i int) error {
+		lo, hi := len(a.cells)*i/shares, len(a.cells)*(i+1)/shares
+		return u.inputs[first+i].sort(ctx, u.mem, a.cells[lo:hi], a.rows[lo:hi], u.len)
+	})
 }
 
-func (u *union) cells(row int) (n int) {
-	for i := range u.inputs {
-		n += len(u.inputs[i].cells.at(row))
+// weigh finds each row's count and cost.
+func (u *union) weigh() {
+	u.counts, u.costs = alloc[int64](u.mem, u.len), borrow[int64](u.mem, u.len)
+	for row := range u.costs {
+		var listed, stored, sets, cost int64
+		for i := range u.inputs {
+			in := &u.inputs[i]
+			short, extents := in.row(row)
+			listed, sets = listed+int64(len(short)/in.idBytes), sets+int64(len(extents))
+			for _, e := range extents {
+				stored, cost = stored+int64(e.count), cost+cellCost+runCost+int64(e.size/8)
+			}
+		}
+		u.counts[row], u.costs[row] = listed+stored, 0
+		if listed+sets > 1 {
+			u.costs[row] = cellCost + listed + cost
+			u.total += u.costs[row]
+		}
 	}
-	return n
 }
 
 func (u *union) rereader(row int) rereader {
 	return func(ids []int32) []int32 {
 		for i := range u.inputs {
-			in := &u.inputs[i]
-			for _, cell := range in.cells.at(row) {
-				ids = in.appendIDs(ids, cell)
-			}
+			ids = u.inputs[i].appendRow(ids, row)
 		}
 		return ids
 	}
@@ -68,8 +69,8 @@ func (u *union) rereader(row int) rereader {
 
 func (u *union) bitset(worker int) *bitset {
 	if u.bitsets[worker] == nil {
-		u.mem.charge(sizeOf[uint64](u.words))
-		u.bitsets[worker] = getBitset(u.words)
+		u.mem.charge(int64(u.blocks) * blockBytes)
+		u.bitsets[worker] = getBitset(u.blocks)
 	}
 	return u.bitsets[worker]
 }
@@ -78,15 +79,22 @@ func (u *union) bitset(worker int) *bitset {
 func (u *union) release() {
 	for _, b := range u.bitsets {
 		if b != nil {
-			u.mem.charge(-sizeOf[uint64](u.words))
+			u.mem.charge(-int64(u.blocks) * blockBytes)
 			emptyBitsets.Put(b)
 		}
 	}
+	for i := range u.inputs {
+		u.inputs[i].release(u.mem)
+	}
+	giveBack(u.mem, u.costs)
 }
 
 // split returns the boundaries of ranges of rows that each make a task.
 func (u *union) split() []int {
-	target := min(max(taskCost, u.total/int64(16*len(u.bitsets))), 20*taskCost)
+	if u.total < 2*taskCost {
+		return []int{0, u.len}
+	}
+	target := min(max(taskCost/4, u.total/int64(16*len(u.bitsets))), 20*taskCost)
 	bounds := []int{0}
 	var cost int64
 	for row, c := range u.costs {
@@ -101,17 +109,9 @@ func (u *union) split() []int {
 func (u *union) unite(ctx context.Context, worker, row, piece, pieces int) (*bitset, error) {
 	b := u.bitset(worker)
 	for i := range u.inputs {
-		in := &u.inputs[i]
-		cells := in.cells.at(row)
-		if pieces > 1 {
-			cells = cells[len(cells)*piece/pieces : len(cells)*(piece+1)/pieces]
+		if err := u.inputs[i].addTo(ctx, b, row, piece, pieces); err != nil {
+			return nil, err
 		}
-		for ; len(cells) > chunkSize; cells = cells[chunkSize:] {
-			if b.add(in.setReader, cells[:chunkSize]); ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
-		}
-		b.add(in.setReader, cells)
 	}
 	return b, nil
 }
@@ -132,7 +132,7 @@ func (u *union) countTogether(ctx context.Context, row int) (int64, error) {
 			b.absorb(other)
 		}
 	}
-	return int64(b.takeCount(u.rereader(row))), nil
+	return int64(b.takeCount(u.counts[row], u.rereader(row))), nil
 }
 
 // countDistinct returns how many ids each row has. If no two cells of a row can share an id, it needs no sets.
@@ -149,19 +149,16 @@ func (d *directory) countDistinct(ctx context.Context, a *assignment, space int,
 
 // count returns how many ids each row has.
 func (u *union) count(ctx context.Context) (counts []int64, err error) {
+	u.weigh()
 	counts = u.counts
-	share := max(4*taskCost, u.total*5/int64(4*len(u.bitsets)))
+	share := max(2*taskCost, u.total*5/int64(4*len(u.bitsets)))
 	for row, cost := range u.costs {
-		switch {
-		case u.cells(row) <= 1 || counts[row] <= 1:
-		case cost > share:
+		if cost > share {
 			if counts[row], err = u.countTogether(ctx, row); err != nil {
 				return nil, err
 			}
-		default:
-			continue
+			u.costs[row], u.total = 0, u.total-cost
 		}
-		u.costs[row], u.total = 0, u.total-cost // the row is done
 	}
 	bounds := u.split()
 	err = parallel(ctx, len(u.bitsets), len(bounds)-1, func(worker, task int) error {
@@ -173,7 +170,7 @@ func (u *union) count(ctx context.Context) (counts []int64, err error) {
 			if err != nil {
 				return err
 			}
-			counts[row] = int64(b.takeCount(u.rereader(row)))
+			counts[row] = int64(b.takeCount(counts[row], u.rereader(row)))
 		}
 		return nil
 	})
@@ -190,25 +187,27 @@ func (d *directory) uniteSets(ctx context.Context, a *assignment, space int) (ce
 	if err := u.include(ctx, d, a, space); err != nil {
 		return cellIDs{}, err
 	}
+	u.weigh()
 	bounds := u.split()
-	writers := make([]setWriter, len(bounds)-1)
-	ids := make([][]int32, len(u.bitsets)) // by worker
-	err := parallel(ctx, len(u.bitsets), len(writers), func(worker, task int) error {
-		w := setWriter{mem: a.mem, idBytes: d.Spaces[space].idBytes()}
+	// A task writes in its worker's arrays, and keeps a copy of just the right size.
+	written, writers := make([]setWriter, len(bounds)-1), make([]setWriter, len(u.bitsets))
+	err := parallel(ctx, len(u.bitsets), len(written), func(worker, task int) error {
+		w := writers[worker]
+		w = setWriter{a.mem, d.Spaces[space].idBytes(), w.data[:0], w.counts[:0], w.sizes[:0], 0, w.window}
 		for row := bounds[task]; row < bounds[task+1]; row++ {
 			b, err := u.unite(ctx, worker, row, 0, 1)
 			if err != nil {
 				return err
 			}
-			ids[worker] = b.takeIDs(a.mem, ids[worker], u.rereader(row))
-			w.add(ids[worker])
+			b.takeSet(&w, u.counts[row], u.rereader(row))
 		}
-		writers[task] = w
+		writers[worker] = w
+		written[task] = setWriter{mem: a.mem, data: clone(a.mem, w.data), counts: clone(a.mem, w.counts), sizes: clone(a.mem, w.sizes), cost: w.cost}
 		return nil
 	})
 	if err != nil {
 		return cellIDs{}, err
 	}
 	u.release()
-	return joinSets(a.mem, writers), nil
+	return joinSets(a.mem, written), nil
 }

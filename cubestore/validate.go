@@ -11,7 +11,7 @@ func (d *directory) validate() error {
 	if d.Schema.flaw() != nil || d.Schema.Dimensions != len(d.Dimensions) || len(d.Schema.Measures) != len(d.Measures) {
 		return errors.New("the schema is malformed")
 	}
-	if slices.Contains(d.Cuboids, nil) || slices.Contains(d.Spans.Cuboids, nil) {
+	if slices.Contains(d.Cuboids, nil) || slices.Contains(d.spanCuboids(), nil) {
 		return errors.New("a cuboid is missing")
 	}
 	all := allDims(len(d.Dimensions))
@@ -44,22 +44,23 @@ func (d *directory) validate() error {
 			return fmt.Errorf("id space %d is malformed", i)
 		}
 	}
-	if len(d.Spans.Cuboids) > 0 && !d.validSpans() {
+	if slices.ContainsFunc(d.Tiers, func(t tier) bool { return !d.validTier(t) }) {
 		return errors.New("the spans are malformed")
 	}
 	return nil
 }
 
-func (d *directory) validSpans() bool {
-	partition, heads := d.Schema.Partition, &d.Spans.Heads
-	if partition < 0 {
+func (d *directory) validTier(t tier) bool {
+	partition := d.Schema.Partition
+	if partition < 0 || len(t.Starts) == 0 || t.Starts[0] != 0 {
 		return false
 	}
-	list := valueList{Len: d.Dimensions[partition].Stored.codes()}
-	if !heads.valid(list.Len) || list.check(gathered(nil, heads, sequence(nil, list.Len))) != nil {
-		return false
+	for i := range t.Starts {
+		if lo, hi := t.span(i, d.Dimensions[partition].Stored.codes()); lo >= hi {
+			return false
+		}
 	}
-	return !slices.ContainsFunc(d.Spans.Cuboids, func(c *cuboid) bool { return !c.Dims.has(partition) || !d.validCuboid(c) })
+	return !slices.ContainsFunc(t.Cuboids, func(c *cuboid) bool { return !c.Dims.has(partition) || !d.validCuboid(c) })
 }
 
 func (d *directory) validMeasure(m *measure) bool {

@@ -1,7 +1,6 @@
 package cubestore
 
 import (
-	"encoding/binary"
 	"math"
 	"sort"
 )
@@ -27,7 +26,7 @@ func (m *machine) loadCells(dst *piece, n *node) {
 		}
 		m.fetch(r, dueCells)
 		for i, at := range due {
-			if data, bare := m.set(r, i); bare {
+			if data, bare := r.slice(m.starts[i], m.ends[i], m.counts[i]); bare {
 				m.loadBare(dst, r, data, int(m.counts[i]), &cursors[at])
 			} else {
 				m.loadRuns(dst, data, &cursors[at])
@@ -38,6 +37,18 @@ func (m *machine) loadCells(dst *piece, n *node) {
 	if loaded > 1 && !n.exact {
 		m.dropRepeats(dst)
 	}
+}
+
+func (w *workspace) fetch(r setReader, cells []int32) {
+	gather(w.starts[:], &r.Sets.Starts, cells)
+	gather(w.counts[:], &r.Counts, cells)
+	// The cells are far apart. Touching them all first lets the cache misses overlap.
+	var touched byte
+	for i, cell := range cells {
+		w.ends[i] = r.Sets.Starts.at(int(cell) + 1)
+		touched += r.Sets.Data.bytes[w.starts[i]] + r.Sets.Data.bytes[w.ends[i]]
+	}
+	w.touched = touched
 }
 
 func (m *machine) loadBare(dst *piece, r setReader, list []byte, n int, c *cursor) {
@@ -62,53 +73,26 @@ func (m *machine) loadBare(dst *piece, r setReader, list []byte, n int, c *curso
 }
 
 func (m *machine) loadRuns(dst *piece, data []byte, c *cursor) {
-	for int(c.at) < len(data) {
-		next, rest := cutRun(data[c.at:])
-		if c.word = next.first; int(next.first) >= m.hi {
+	lo, hi := m.lo/blockWords, m.hi/blockWords
+	for next := new(run); int(c.at) < len(data); {
+		rest := next.cut(data[c.at:])
+		if c.word = int32(next.first * blockWords); next.first >= hi {
 			return
 		}
-		end := next.end()
-		if end > m.lo {
-			m.loadRun(dst, next.within(m.lo, m.hi, end))
+		end := next.end
+		if end > lo {
+			switch next.narrow(lo, hi); {
+			case len(next.entries) == 0:
+			case dst.words == nil:
+				dst.ids = next.appendIDs(grow(m.mem, dst.ids, next.count()))
+			default:
+				next.orInto(dst.open())
+			}
 		}
-		if end > m.hi {
+		if end > hi {
 			return
 		}
 		c.at = uint32(len(data) - len(rest))
 	}
 	c.word = exhaustedWord
-}
-
-// within returns what a run that stops at end has from word lo up to hi, with its words counted from lo.
-func (r run) within(lo, hi, end int) run {
-	if end > hi {
-		r.entries = r.entries[:r.offsetOf(hi)]
-	}
-	if int(r.first) < lo {
-		if r.entries = r.entries[r.offsetOf(lo):]; r.dense {
-			r.first = int32(lo)
-		}
-	}
-	r.first -= int32(lo)
-	return r
-}
-
-// offsetOf returns where the entries for a word of the run begin.
-func (r run) offsetOf(word int) int {
-	if word -= int(r.first); r.dense {
-		return 8 * word
-	}
-	return 2 * sort.Search(len(r.entries)/2, func(i int) bool { return int(binary.LittleEndian.Uint16(r.entries[2*i:])) >= word<<6 })
-}
-
-func (m *machine) loadRun(dst *piece, r run) {
-	switch {
-	case len(r.entries) == 0:
-	case dst.words == nil:
-		dst.ids = r.appendIDs(grow(m.mem, dst.ids, r.count()))
-	case !r.dense:
-		setOffsets(dst.open(), int(r.first)<<6, r.entries)
-	default:
-		orWords(dst.open()[r.first:], r.entries)
-	}
 }

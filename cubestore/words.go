@@ -2,72 +2,101 @@ package cubestore
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
-	"unsafe"
 )
 
-// Vector code, where there is any, takes so many words at a time. Plain loops do the rest.
-const combineStep, countStep = 4, 16
-
-// vectorWords returns how many of n words vector code takes.
-func vectorWords(n, step int) int {
-	if !hasVectors {
-		return 0
-	}
-	return n &^ (step - 1)
-}
-
-func address[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+// Bitsets are made of whole blocks, each of which fills a cache line and the widest vector.
+const (
+	blockIDs   = 512
+	blockWords = blockIDs / 64
+	blockBytes = blockIDs / 8
+)
 
 func uniteWords(dst, a, b []uint64) {
-	a, b, n := a[:len(dst)], b[:len(dst)], vectorWords(len(dst), combineStep)
-	if n > 0 {
-		orVectors(address(dst), address(a), address(b), n)
-	}
-	for i := n; i < len(dst); i++ {
-		dst[i] = a[i] | b[i]
+	switch a, b = a[:len(dst)], b[:len(dst)]; {
+	case vectors == noVectors || len(dst) == 0:
+		for i := range dst {
+			dst[i] = a[i] | b[i]
+		}
+	case vectors == avx2:
+		orAVX2(address(dst), address(a), address(b), len(dst)/blockWords)
+	default:
+		orAVX512(address(dst), address(a), address(b), len(dst)/blockWords)
 	}
 }
 
 func intersectWords(dst, a, b []uint64) {
-	a, b, n := a[:len(dst)], b[:len(dst)], vectorWords(len(dst), combineStep)
-	if n > 0 {
-		andVectors(address(dst), address(a), address(b), n)
-	}
-	for i := n; i < len(dst); i++ {
-		dst[i] = a[i] & b[i]
+	switch a, b = a[:len(dst)], b[:len(dst)]; {
+	case vectors == noVectors || len(dst) == 0:
+		for i := range dst {
+			dst[i] = a[i] & b[i]
+		}
+	case vectors == avx2:
+		andAVX2(address(dst), address(a), address(b), len(dst)/blockWords)
+	default:
+		andAVX512(address(dst), address(a), address(b), len(dst)/blockWords)
 	}
 }
 
 func subtractWords(dst, a, b []uint64) {
-	a, b, n := a[:len(dst)], b[:len(dst)], vectorWords(len(dst), combineStep)
-	if n > 0 {
-		andNotVectors(address(dst), address(a), address(b), n)
-	}
-	for i := n; i < len(dst); i++ {
-		dst[i] = a[i] &^ b[i]
+	switch a, b = a[:len(dst)], b[:len(dst)]; {
+	case vectors == noVectors || len(dst) == 0:
+		for i := range dst {
+			dst[i] = a[i] &^ b[i]
+		}
+	case vectors == avx2:
+		andNotAVX2(address(dst), address(a), address(b), len(dst)/blockWords)
+	default:
+		andNotAVX512(address(dst), address(a), address(b), len(dst)/blockWords)
 	}
 }
 
-// orWords unites stored words with the first of dst.
+// orWords unites stored words with as many others.
 func orWords(dst []uint64, src []byte) {
-	dst = dst[: len(src)/8 : len(dst)]
-	n := vectorWords(len(dst), combineStep)
-	if n > 0 {
-		orVectors(address(dst), address(dst), address(src), n)
-	}
-	for i := n; i < len(dst); i++ {
-		dst[i] |= binary.LittleEndian.Uint64(src[8*i:])
+	switch src = src[: 8*len(dst) : len(src)]; {
+	case vectors == noVectors || len(dst) == 0:
+		for i := range dst {
+			dst[i] |= binary.LittleEndian.Uint64(src[8*i:])
+		}
+	case vectors == avx2:
+		orAVX2(address(dst), address(dst), address(src), len(dst)/blockWords)
+	default:
+		orAVX512(address(dst), address(dst), address(src), len(dst)/blockWords)
 	}
 }
 
 func countWords(words []uint64) (count int) {
-	n := vectorWords(len(words), countStep)
-	if n > 0 {
-		count = countVectors(address(words), n)
+	switch {
+	case vectors == noVectors || len(words) == 0:
+		for _, w := range words {
+			count += bits.OnesCount64(w)
+		}
+		return count
+	case vectors == avx2:
+		return countAVX2(address(words), len(words)/blockWords)
+	default:
+		return countAVX512(address(words), len(words)/blockWords)
 	}
-	for _, w := range words[n:] {
-		count += bits.OnesCount64(w)
+}
+
+// drainWords counts the bits of some words, and clears them.
+func drainWords(words []uint64) int {
+	if vectors == avx512 && len(words) > 0 {
+		return drainAVX512(address(words), len(words)/blockWords)
+	}
+	count := countWords(words)
+	clear(words)
+	return count
+}
+
+// countStored counts the bits of stored words.
+func countStored(src []byte) (count int) {
+	for ; len(src) >= 8; src = src[8:] {
+		count += bits.OnesCount64(binary.LittleEndian.Uint64(src))
+	}
+	for _, b := range src {
+		count += bits.OnesCount8(b)
 	}
 	return count
 }
@@ -84,10 +113,65 @@ func clearBits(words []uint64, ids []int32) {
 	}
 }
 
-// setOffsets sets the bits at some 16-bit offsets from a base.
-func setOffsets(words []uint64, base int, src []byte) {
+// setOffsets sets the bits at some 16-bit offsets, less so many.
+func setOffsets(words []uint64, src []byte, less int) {
+	if vectors >= avx2 && len(src) >= 8 {
+		if !setOffsetsBMI2(address(words), 64*len(words), address(src), len(src), less) {
+			panic("an offset is outside its run")
+		}
+		return
+	}
 	for ; len(src) >= 2; src = src[2:] {
-		id := base + int(binary.LittleEndian.Uint16(src))
+		id := int(binary.LittleEndian.Uint16(src)) - less
 		words[id>>6] |= 1 << (id & 63)
 	}
+}
+
+// setBare sets the bits of a bare list that is not empty, and returns its least and greatest ids.
+func setBare(words []uint64, list []byte, width int, mask uint32) (least, most uint32) {
+	if vectors >= avx2 {
+		least, most = setBareBMI2(address(words), 64*len(words), address(list[:len(list)+4]), len(list), width, mask)
+		_ = words[most>>6] // which is where it gave up, if it did
+		return least, most
+	}
+	least = math.MaxUint32
+	for at := 0; at < len(list); at += width {
+		id := bareID(list, at, mask)
+		words[id>>6] |= 1 << (id & 63)
+		least, most = min(least, id), max(most, id)
+	}
+	return least, most
+}
+
+// A squeezer lists the ids of sparse blocks without a branch for each word.
+type squeezer struct {
+	words   [windowBlocks * blockWords]uint64
+	indexes [windowBlocks * blockWords]int32
+}
+
+// appendIDs appends the ids of some blocks, given the index of the first.
+func (s *squeezer) appendIDs(ids []int32, words []uint64, first int) []int32 {
+	for lo := 0; lo < len(words); lo += len(s.words) {
+		own, n := words[lo:min(len(words), lo+len(s.words))], 0
+		if vectors == avx512 {
+			n = squeezeAVX512(address(own), address(s.words[:]), address(s.indexes[:]), len(own)/blockWords)
+		} else {
+			for i, word := range own {
+				s.words[n], s.indexes[n] = word, int32(i)
+				n += int((word | -word) >> 63)
+			}
+		}
+		for i, word := range s.words[:n] {
+			ids = appendBits(ids, first*blockWords+lo+int(s.indexes[i]), word)
+		}
+	}
+	return ids
+}
+
+// appendBits appends the ids that a word of a bitset holds.
+func appendBits(ids []int32, index int, word uint64) []int32 {
+	for ; word != 0; word &= word - 1 {
+		ids = append(ids, int32(index<<6+bits.TrailingZeros64(word)))
+	}
+	return ids
 }

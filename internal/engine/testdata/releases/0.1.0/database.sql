@@ -173,10 +173,10 @@ $_$;
 
 
 --
--- Name: watch_615724852082_5c2a0148(); Type: FUNCTION; Schema: cuboid; Owner: -
+-- Name: watch_598464972098_22d8de8c(); Type: FUNCTION; Schema: cuboid; Owner: -
 --
 
-CREATE FUNCTION cuboid.watch_615724852082_5c2a0148() RETURNS trigger
+CREATE FUNCTION cuboid.watch_598464972098_22d8de8c() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
@@ -186,62 +186,7 @@ DECLARE
 BEGIN
     IF TG_WHEN = 'BEFORE' THEN
         -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_615724852082', 'on', true);
-        IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
-        keys := ARRAY[decode('00', 'hex')];
-    ELSE
-        BEGIN
-            IF TG_LEVEL = 'ROW' THEN
-                keys := ARRAY[decode('00', 'hex')];
-            ELSIF TG_OP = 'INSERT' THEN
-                keys := ARRAY(SELECT decode('00', 'hex') FROM new_rows LIMIT 1);
-            ELSIF TG_OP = 'UPDATE' THEN -- of the columns that the cube uses
-                keys := ARRAY(SELECT decode('00', 'hex') FROM (SELECT record_send(ROW("t0"."id", "t0"."category")) FROM old_rows t0
-                    EXCEPT ALL SELECT record_send(ROW("t0"."id", "t0"."category")) FROM new_rows t0) changed LIMIT 1);
-            ELSE
-                keys := ARRAY(SELECT decode('00', 'hex') FROM old_rows LIMIT 1);
-            END IF;
-        EXCEPTION WHEN OTHERS THEN
-            keys := ARRAY[decode('00', 'hex')];
-        END;
-    END IF;
-
-    IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (615724852082, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
-    ELSE
-        INSERT INTO cuboid.changes SELECT 615724852082, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
-    END IF;
-
-    -- Now and then a writer removes the older rows that its own have just made redundant, so that
-    -- the log stays short with no refresh. A serializable one would risk a conflict by reading them.
-    IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
-        BEGIN
-            DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 615724852082 AND c.key = ANY (keys) AND c.xid <> txid_current()
-                LIMIT 10000 FOR UPDATE SKIP LOCKED));
-        EXCEPTION WHEN OTHERS THEN NULL;
-        END;
-    END IF;
-    RETURN NULL;
-END
-$$;
-
-
---
--- Name: watch_615724852082_bf256714(); Type: FUNCTION; Schema: cuboid; Owner: -
---
-
-CREATE FUNCTION cuboid.watch_615724852082_bf256714() RETURNS trigger
-    LANGUAGE plpgsql SECURITY DEFINER
-    SET search_path TO 'pg_catalog', 'pg_temp'
-    AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
--- only Postgres's own functions, and whatever goes wrong means "everything".
-DECLARE
-    keys bytea[] := '{}';
-BEGIN
-    IF TG_WHEN = 'BEFORE' THEN
-        -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_615724852082', 'on', true);
+        PERFORM set_config('cuboid.noted_598464972098', 'on', true);
         IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
         keys := ARRAY[decode('00', 'hex')];
     ELSE
@@ -272,9 +217,9 @@ BEGIN
     END IF;
 
     IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (615724852082, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes VALUES (598464972098, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
     ELSE
-        INSERT INTO cuboid.changes SELECT 615724852082, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes SELECT 598464972098, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
     END IF;
 
     -- Now and then a writer removes the older rows that its own have just made redundant, so that
@@ -282,7 +227,62 @@ BEGIN
     IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
         BEGIN
             DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 615724852082 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 598464972098 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                LIMIT 10000 FOR UPDATE SKIP LOCKED));
+        EXCEPTION WHEN OTHERS THEN NULL;
+        END;
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+
+--
+-- Name: watch_598464972098_3d5c1dbe(); Type: FUNCTION; Schema: cuboid; Owner: -
+--
+
+CREATE FUNCTION cuboid.watch_598464972098_3d5c1dbe() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
+-- only Postgres's own functions, and whatever goes wrong means "everything".
+DECLARE
+    keys bytea[] := '{}';
+BEGIN
+    IF TG_WHEN = 'BEFORE' THEN
+        -- Spares the row trigger for the rest of the transaction.
+        PERFORM set_config('cuboid.noted_598464972098', 'on', true);
+        IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
+        keys := ARRAY[decode('00', 'hex')];
+    ELSE
+        BEGIN
+            IF TG_LEVEL = 'ROW' THEN
+                keys := ARRAY[decode('00', 'hex')];
+            ELSIF TG_OP = 'INSERT' THEN
+                keys := ARRAY(SELECT decode('00', 'hex') FROM new_rows LIMIT 1);
+            ELSIF TG_OP = 'UPDATE' THEN -- of the columns that the cube uses
+                keys := ARRAY(SELECT decode('00', 'hex') FROM (SELECT record_send(ROW("t0"."id", "t0"."category")) FROM old_rows t0
+                    EXCEPT ALL SELECT record_send(ROW("t0"."id", "t0"."category")) FROM new_rows t0) changed LIMIT 1);
+            ELSE
+                keys := ARRAY(SELECT decode('00', 'hex') FROM old_rows LIMIT 1);
+            END IF;
+        EXCEPTION WHEN OTHERS THEN
+            keys := ARRAY[decode('00', 'hex')];
+        END;
+    END IF;
+
+    IF cardinality(keys) = 1 THEN
+        INSERT INTO cuboid.changes VALUES (598464972098, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+    ELSE
+        INSERT INTO cuboid.changes SELECT 598464972098, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+    END IF;
+
+    -- Now and then a writer removes the older rows that its own have just made redundant, so that
+    -- the log stays short with no refresh. A serializable one would risk a conflict by reading them.
+    IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
+        BEGIN
+            DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 598464972098 AND c.key = ANY (keys) AND c.xid <> txid_current()
                 LIMIT 10000 FOR UPDATE SKIP LOCKED));
         EXCEPTION WHEN OTHERS THEN NULL;
         END;
@@ -1030,13 +1030,9 @@ CREATE TABLE public.sales (
 --
 
 INSERT INTO cuboid.cuboid_facts VALUES
-	(615724852082, 1, '{day}', false, 24, 1131, true, 0),
-	(615724852082, 30, '{region,size,category,"products matched"}', false, 94, 2151, true, 0),
-	(615724852082, 25, '{day,category,"products matched"}', false, 96, 2164, true, 0),
-	(615724852082, 21, '{day,size,"products matched"}', false, 209, 3559, true, 0),
-	(615724852082, 19, '{day,region,"products matched"}', false, 221, 3684, true, 0),
-	(615724852082, 13, '{day,size,category}', false, 269, 4336, true, 0),
-	(615724852082, 31, '{day,region,size,category,"products matched"}', false, 586, 8108, true, 0);
+	(598464972098, 1, '{day}', false, 24, 1766, true, 0),
+	(598464972098, 30, '{region,size,category,"products matched"}', false, 94, 2263, true, 0),
+	(598464972098, 31, '{day,region,size,category,"products matched"}', false, 586, 8220, true, 0);
 
 
 --
@@ -1044,10 +1040,10 @@ INSERT INTO cuboid.cuboid_facts VALUES
 --
 
 INSERT INTO cuboid.definitions VALUES
-	(615724852082, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
+	(598464972098, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'MSLWSWR5EZASD66M5URD6FMASM', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16613,16614}', '{day,id,category}', '{}', 523842887091810555, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 16:58:31.102721+00', 'KRIYKTTTQOFCEFXCYUX45TF2JX', NULL, NULL, '2027-01-04 16:58:31.102721+00', '00:00:00.05', 52623);
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'L4PA2AEXEXY7HYQZIFGMBGGIGC', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16584,16585}', '{day,id,category}', '{}', 10046306110335895619, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 17:15:36.015935+00', '3LPFDEL56DYUHT3XEDRJQ37CF6', NULL, NULL, '2027-01-04 17:15:36.015935+00', '00:00:00.044', 36164);
 
 
 --
@@ -1055,11 +1051,11 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.dimension_facts VALUES
-	(615724852082, 1, 'day', false, 24, 'date', 1, '{}'),
-	(615724852082, 2, 'region', false, 5, 'dictionary', 4, '{}'),
-	(615724852082, 3, 'size', false, 5, 'integer', 5, '{}'),
-	(615724852082, 4, 'category', false, 3, 'fixed', 3, '{}'),
-	(615724852082, 5, 'products matched', true, 2, 'boolean', 2, '{}');
+	(598464972098, 1, 'day', false, 24, 'date', 1, '{}'),
+	(598464972098, 2, 'region', false, 5, 'dictionary', 4, '{}'),
+	(598464972098, 3, 'size', false, 5, 'integer', 5, '{}'),
+	(598464972098, 4, 'category', false, 3, 'fixed', 3, '{}'),
+	(598464972098, 5, 'products matched', true, 2, 'boolean', 2, '{}');
 
 
 --
@@ -1067,8 +1063,8 @@ INSERT INTO cuboid.dimension_facts VALUES
 --
 
 INSERT INTO cuboid.distinct_facts VALUES
-	(615724852082, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
-	(615724852082, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
+	(598464972098, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
+	(598464972098, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
 
 
 --
@@ -1085,7 +1081,7 @@ INSERT INTO cuboid.history VALUES
 	('sales_daily', 1, 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 16:58:31.141701+00', 'postgres');
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 17:15:36.050729+00', 'postgres');
 
 
 --
@@ -1093,7 +1089,7 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.secret VALUES
-	('UUVT6UPVHJUZ6GJP3XSIMY4GDF');
+	('7OFINNV2VYPW6NPR5C3Y6W7LOM');
 
 
 --
@@ -1101,30 +1097,30 @@ INSERT INTO cuboid.secret VALUES
 --
 
 INSERT INTO cuboid.segment_versions VALUES
-	(615724852082, '\x000022be', '2024-05-08', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x', NULL, 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 11, 909),
-	(615724852082, '\x000022af', '2024-04-23', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022ac', '2024-04-20', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b3', '2024-04-27', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022bc', '2024-05-06', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b9', '2024-05-03', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b1', '2024-04-25', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022bd', '2024-05-07', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022b2', '2024-04-26', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022ad', '2024-04-21', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b4', '2024-04-28', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022bf', '2024-05-09', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022c1', '2024-05-11', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022c0', '2024-05-10', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022c2', '2024-05-12', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022ae', '2024-04-22', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 27, 2232),
-	(615724852082, '\x000022b8', '2024-05-02', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022b5', '2024-04-29', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b7', '2024-05-01', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022b0', '2024-04-24', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022bb', '2024-05-05', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 26, 2149),
-	(615724852082, '\x000022ba', '2024-05-04', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067),
-	(615724852082, '\x000022b6', '2024-04-30', 'KRIYKTTTQOFCEFXCYUX45TF2JX', false, 25, 2067);
+	(598464972098, '\x000022be', '2024-05-08', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x', NULL, '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 11, 607),
+	(598464972098, '\x000022af', '2024-04-23', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022ac', '2024-04-20', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b3', '2024-04-27', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022bc', '2024-05-06', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b9', '2024-05-03', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b1', '2024-04-25', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022bd', '2024-05-07', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022b2', '2024-04-26', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022ad', '2024-04-21', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b4', '2024-04-28', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022bf', '2024-05-09', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022c1', '2024-05-11', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022c0', '2024-05-10', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022c2', '2024-05-12', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022ae', '2024-04-22', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 27, 1491),
+	(598464972098, '\x000022b8', '2024-05-02', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022b5', '2024-04-29', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b7', '2024-05-01', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022b0', '2024-04-24', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022bb', '2024-05-05', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
+	(598464972098, '\x000022ba', '2024-05-04', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
+	(598464972098, '\x000022b6', '2024-04-30', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381);
 
 
 --
@@ -1837,111 +1833,111 @@ CREATE UNIQUE INDEX definitions_name_idx ON cuboid.definitions USING btree (name
 
 
 --
--- Name: products cuboid_615724852082_begin; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_598464972098_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_615724852082_begin;
-
-
---
--- Name: sales cuboid_615724852082_begin; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_615724852082_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_615724852082_begin;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_begin;
 
 
 --
--- Name: products cuboid_615724852082_delete; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_598464972098_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_615724852082_delete;
-
-
---
--- Name: sales cuboid_615724852082_delete; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_615724852082_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_615724852082_delete;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_begin;
 
 
 --
--- Name: products cuboid_615724852082_insert; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_598464972098_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_615724852082_insert;
-
-
---
--- Name: sales cuboid_615724852082_insert; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_615724852082_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_615724852082_insert;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_delete;
 
 
 --
--- Name: products cuboid_615724852082_replica; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_598464972098_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
 
-ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_615724852082_replica;
-
-
---
--- Name: sales cuboid_615724852082_replica; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_615724852082_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
-
-ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_615724852082_replica;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_delete;
 
 
 --
--- Name: products cuboid_615724852082_row; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_598464972098_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_615724852082'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_615724852082_row;
-
-
---
--- Name: sales cuboid_615724852082_row; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_615724852082_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_615724852082'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_615724852082_row;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_insert;
 
 
 --
--- Name: products cuboid_615724852082_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_598464972098_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_5c2a0148();
+CREATE TRIGGER cuboid_598464972098_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_615724852082_update;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_insert;
 
 
 --
--- Name: sales cuboid_615724852082_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_598464972098_replica; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_615724852082_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_615724852082_bf256714();
+CREATE TRIGGER cuboid_598464972098_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
 
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_615724852082_update;
+ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_598464972098_replica;
+
+
+--
+-- Name: sales cuboid_598464972098_replica; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_598464972098_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
+
+ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_598464972098_replica;
+
+
+--
+-- Name: products cuboid_598464972098_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_598464972098_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_598464972098'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_row;
+
+
+--
+-- Name: sales cuboid_598464972098_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_598464972098_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_598464972098'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_row;
+
+
+--
+-- Name: products cuboid_598464972098_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_598464972098_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_update;
+
+
+--
+-- Name: sales cuboid_598464972098_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_598464972098_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_update;
 
 
 --
