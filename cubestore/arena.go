@@ -13,6 +13,8 @@ const (
 	// minMapping is the least that is worth keeping outside the heap, where it would wait for a collection once freed,
 	// and so about double a build's memory.
 	minMapping = 1 << 20
+	// heapReserve is the most of a budget that garbage and small things need.
+	heapReserve = 512 << 20
 )
 
 // An allowance is the memory that one build, delta or scan may take for its arrays.
@@ -46,7 +48,7 @@ func spillingArena(budget int64, dir string) *arena {
 	if budget <= 0 {
 		return nil
 	}
-	a := &arena{allowance: &allowance{limit: budget * 3 / 5, dir: dir}}
+	a := &arena{allowance: &allowance{limit: max(budget*3/5, budget-heapReserve), dir: dir}}
 	if dir != "" {
 		a.mapped = &regions{live: map[unsafe.Pointer]*region{}}
 	}

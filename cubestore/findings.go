@@ -55,13 +55,13 @@ func (v *View) find(ctx context.Context, f *Findings) (err error) {
 	}
 	for i, m := range v.schema.Measures {
 		if m.Op == Distinct {
-			found, err := v.additive(ctx, i)
-			if f.Distinct = append(f.Distinct, found); err != nil {
-				return err
-			}
+			f.Distinct = append(f.Distinct, DistinctFindings{Measure: i})
 		}
 	}
-	return nil
+	return parallel(ctx, workers(), len(f.Distinct), func(_, i int) (err error) {
+		f.Distinct[i], err = v.additive(ctx, f.Distinct[i].Measure)
+		return err
+	})
 }
 
 func (v *View) determines(ctx context.Context, dim int) (DimSet, error) {
