@@ -117,8 +117,12 @@ func (a *allowance) reserve(size int64) bool {
 	return false
 }
 
+// shed keeps the memory that waits to be used again within the limit too.
+func (a *allowance) shed() { a.mapped.shed(a.limit - a.used.Load()) }
+
 // take returns a mapping for an array, or nil if it is to be on the heap.
 func (a *arena) take(size int64) unsafe.Pointer {
+	defer a.shed()
 	var data []byte
 	var err error
 	spills, spilled := a.mapped != nil, false
@@ -149,6 +153,7 @@ func (a *arena) extend(start unsafe.Pointer, size int64) unsafe.Pointer {
 	if r == nil {
 		return nil
 	}
+	defer a.shed()
 	extended := false
 	if more := wholePages(size) - r.memory(); !r.spilled && a.reserve(more) {
 		if r.data, extended = remap(r.data, int(wholePages(size))); !extended {
@@ -196,13 +201,13 @@ func (a *arena) release() {
 	for _, start := range a.mapped.of(a) {
 		a.give(start, 0)
 	}
-	a.mapped.rest(false)
+	a.shed()
 }
 
 // trim returns to the system what has been freed. Pages that were just in use are the cheapest to write a file to.
 func (a *arena) trim() {
-	if a != nil && a.mapped != nil {
-		a.mapped.rest(true)
+	if a != nil {
+		a.mapped.shed(0)
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -158,5 +160,39 @@ func TestFullDisk(t *testing.T) {
 				t.Fatalf("with files of %d bytes, got %v", limit, err)
 			}
 		}
+	}
+}
+
+func TestArenaReusesMemoryWithinItsLimit(t *testing.T) {
+	mem := spillingArena(40<<20, t.TempDir())
+	scratch, rng := mem.sibling(), rand.New(rand.NewPCG(4, 4))
+	arrays := make([][]int32, 4)
+	for round := range int32(60) {
+		i, n := rng.IntN(len(arrays)), rng.IntN(1<<20)
+		if rng.IntN(3) == 0 {
+			free(scratch, arrays[i])
+			arrays[i] = nil
+		}
+		had := len(arrays[i])
+		arrays[i] = grow(scratch, arrays[i], n)[:had+n]
+		if slices.Contains(arrays[i][:had], 0) || slices.ContainsFunc(arrays[i][had:], func(v int32) bool { return v != 0 }) {
+			t.Fatalf("in round %d, an array lost its values or came with some", round)
+		}
+		fill(arrays[i], round+1)
+		total := mem.used.Load()
+		for _, data := range mem.mapped.idle {
+			total += int64(len(data))
+		}
+		if total > mem.limit+minSpill {
+			t.Fatalf("in round %d, it holds %d bytes", round, total)
+		}
+	}
+	kept := blob{bytes: append(alloc[byte](scratch, minMapping)[:0], "kept"...)}
+	mem.keepBlobs([]*blob{&kept})
+	if scratch.release(); string(kept.bytes) != "kept" {
+		t.Errorf("got %q", kept.bytes)
+	}
+	if mem.release(); mem.used.Load() != 0 || len(mem.mapped.live)+len(mem.mapped.idle) > 0 {
+		t.Errorf("%d bytes, or some mappings, outlived the arenas", mem.used.Load())
 	}
 }

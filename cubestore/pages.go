@@ -45,17 +45,24 @@ func (all *regions) add(r *region) unsafe.Pointer {
 	all.live[address(r.data)] = r
 	all.held += r.memory()
 	all.peak = max(all.peak, all.held)
-	room := min(all.peak-all.held, all.peak/2)
-	for i, data := range slices.Backward(all.idle) {
-		if room -= int64(len(data)); room < 0 {
-			all.dropIdle(i + 1)
-			break
-		}
-	}
 	return address(r.data)
 }
 
-func (all *regions) dropIdle(n int) {
+// shed returns idle memory to the system until at most so many bytes are left, or fewer if the peak says so.
+func (all *regions) shed(room int64) {
+	if all == nil {
+		return
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	room = min(room, all.peak-all.held, all.peak/2)
+	if all.held == 0 {
+		room = 0
+	}
+	n := len(all.idle)
+	for ; n > 0 && int64(len(all.idle[n-1])) <= room; n-- {
+		room -= int64(len(all.idle[n-1]))
+	}
 	for _, data := range all.idle[:n] {
 		unmap(data)
 	}
@@ -112,16 +119,6 @@ func (all *regions) recycle(r *region) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.idle = append(all.idle, r.data)
-}
-
-// rest returns the idle memory to the system: at once, or only if none is in use.
-func (all *regions) rest(now bool) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if now || all.held == 0 {
-		all.dropIdle(len(all.idle))
-		all.peak = all.held
-	}
 }
 
 // zeros returns whole pages of memory.
