@@ -108,8 +108,7 @@ func (a *attempt) ownStatement(scope string) statement {
 }
 
 func (a *attempt) ask(ctx context.Context, cubes cubeSet, guess environment) (*findings, error) {
-	seen := &a.link.cache.sighting
-	remembered := !seen.isRestless() && seen.has(a.analysis.meaningsSQL, cubes)
+	remembered := a.link.cache.sighting.mayServe(a.analysis.meaningsSQL, cubes)
 	borrowing := !remembered && a.mayBorrow()
 	q := a.inquire(cubes, guess, !remembered && !borrowing)
 	if err := a.link.wait(); err != nil {

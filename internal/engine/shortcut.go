@@ -46,26 +46,24 @@ func (a *attempt) shortcut(ctx context.Context) error {
 		}
 		return d.scan.run(ctx)
 	}
-	for {
-		q := a.inquire(cubes, last.environment, cache.sighting.isRestless())
+	for _, ofCatalogs := range []bool{!cache.sighting.mayServe(a.analysis.meaningsSQL, cubes), true} {
+		q := a.inquire(cubes, last.environment, ofCatalogs)
 		if err := a.conclude(ctx, work); err != nil {
 			return err
 		}
 		f := a.findingsOf(q)
-		if a.recall(f, cubes) {
-			if !f.confirm(a.findings) {
-				return errOutdated
-			}
+		if a.recall(f, cubes) && f.confirm(a.findings) {
 			a.findings, a.table = f, a.tabulate(d)
 			a.noteRendered()
 			return nil
 		}
-		if q.meanings != nil || !a.inBlock && a.bound { // whose statement a pooler's next backend lacks
-			return errOutdated
+		if f.complete || !a.inBlock && a.bound { // whose statement a pooler's next backend lacks
+			break
 		}
 		a.save()
 		work = nil
 	}
+	return errOutdated
 }
 
 // rehearse returns the attempt's draft, or nil if it cannot be made without Postgres.

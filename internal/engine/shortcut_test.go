@@ -56,6 +56,11 @@ func TestASightingMissesNoCommit(t *testing.T) {
 	const insert = "INSERT INTO sales (day, region, amount) VALUES ('2024-05-01', 'west', 5)"
 	db.Exec("CREATE TABLE bystander (n int)")
 
+	const other = "SELECT upper(region), max(amount) FROM sales GROUP BY region"
+	db.Served(other, byRegion)
+	db.Exec("INSERT INTO bystander VALUES (1)")
+	db.Served(byRegion, other) // whose names the new sighting lacks
+
 	writer := db.Connect(t, "") // whose transaction is not the latest to end
 	writer.Exec("BEGIN; " + insert)
 	db.Exec("INSERT INTO bystander VALUES (1)")

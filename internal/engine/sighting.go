@@ -20,8 +20,10 @@ type sighting struct {
 	moved bool
 }
 
-// isRestless reports whether the next check is likely to need the catalogs.
-func (s *sighting) isRestless() bool { return s.moved }
+// mayServe reports whether the next check is likely to do without the catalogs.
+func (s *sighting) mayServe(meaningsSQL string, cubes cubeSet) bool {
+	return !s.moved && s.has(meaningsSQL, cubes)
+}
 
 // has reports whether a check could do without the catalogs, should the moment be the same.
 func (s *sighting) has(meaningsSQL string, cubes cubeSet) bool {
