@@ -24,6 +24,8 @@ var readings = []string{
 const (
 	// SnapshotSQL returns a text that changes whenever a transaction that wrote something ends, or NULL if none can tell that.
 	SnapshotSQL = "SELECT cuboid.moment()"
+	// MomentSQL returns the Moment.
+	MomentSQL = "SELECT cuboid.common_moment()"
 	// AdministersSQL says whether the role is a superuser or a member of role $1.
 	AdministersSQL = "SELECT pg_catalog.pg_has_role($1::pg_catalog.name, 'member')"
 	// PreparedSQL returns the text behind SQL's prepared statement $1, with the OID and name of each parameter's type.
@@ -98,7 +100,7 @@ type Session struct {
 	Relations []Relation
 	// Digest is equal for sessions that resolve the relations alike and have the same path and settings.
 	Digest string
-	// Moment is empty unless each statement sees all that has been committed, and nothing else.
+	// Moment is empty if the transaction has written, or the server cannot tell.
 	Moment  Moment
 	Backend string // its process id
 }
@@ -134,10 +136,9 @@ func ParseSession(row [][]byte) Session {
 		OnlyRounds:    usualText && !exactFloats,
 		OldArithmetic: kernel < 130000,
 		OldGrammar:    kernel < modernKernel,
+		Moment:        Moment(row[9]),
+		Backend:       string(row[10]),
 		Readings:      string(row[5]) + " " + string(row[6]) + " " + string(row[7]),
-	}
-	if s.Isolation == "read committed" || s.Isolation == "read uncommitted" {
-		s.Moment, s.Backend = Moment(row[9]), string(row[10])
 	}
 	relations := row[11:]
 	s.Digest = string(bytes.Join(slices.Concat(row[:1], row[4:9], relations), []byte{0}))

@@ -161,6 +161,11 @@ func (a *attempt) judgePlan(plan *rewrite.Plan) *rewrite.Refusal {
 func (a *attempt) judgePresent(ctx context.Context, cubes cubeSet) *rewrite.Refusal {
 	changed := false
 	refusal := a.askPresent(ctx, func(ctx context.Context, admin *catalog.Admin) error {
+		if moment := a.findings.Moment; moment != "" && !a.link.cache.sighting.moved {
+			if rows, err := admin.QuickRows(ctx, catalog.MomentSQL); err != nil || catalog.Moment(rows[0][0]) == moment {
+				return err
+			}
+		}
 		rows, err := admin.QuickRows(ctx, a.analysis.meaningsSQL)
 		changed = catalog.ParseMeanings(rows).Digest() != a.findings.meanings.Digest()
 		for i := 0; i < len(cubes) && err == nil; i++ {

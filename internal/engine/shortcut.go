@@ -106,7 +106,7 @@ func (a *attempt) assume(cubes cubeSet) error {
 // noteRendered lets the statement's next run take the shortcut.
 func (a *attempt) noteRendered() {
 	known, ok := a.link.cache.environments[a.written]
-	if ok && a.findings.Moment != "" && a.analysis == a.written {
+	if ok && a.findings.Moment != "" && !a.hasSnapshot() && a.analysis == a.written {
 		f := *a.findings
 		f.statuses, f.vouchers = nil, nil // which would keep replaced cubes in memory
 		known.rendered = &f

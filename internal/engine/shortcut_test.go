@@ -69,6 +69,12 @@ func TestASightingMissesNoCommit(t *testing.T) {
 	db.Check(hybrid, byRegion)
 	db.Command("REFRESH CUBE sales_daily")
 
+	db.Both("BEGIN ISOLATION LEVEL REPEATABLE READ") // whose moment stands still while the catalogs do not
+	db.Served(other)
+	writer.Exec("CREATE FUNCTION public.upper(text) RETURNS text LANGUAGE sql AS $$SELECT 'x'$$")
+	db.Check("stale", other)
+	db.Both("ROLLBACK")
+
 	db.Both("BEGIN") // the session's own write moves no snapshot
 	db.Served(byRegion)
 	db.Command(insert)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 
 	"github.com/cuboid-db/cuboid/catalog"
 )
@@ -86,10 +87,10 @@ func (a *attempt) mayBorrow() bool {
 }
 
 // borrow completes findings with what the upstream role is shown, if the session would be shown the same.
-// A later snapshot serves as well as the session's own, since that of its next statement would be later too.
+// In read committed a later snapshot serves as well as the session's own, since that of its next step would be later too.
 func (a *attempt) borrow(ctx context.Context, f *findings, cubes cubeSet) bool {
 	var meanings catalog.Meanings
-	common := f.Moment != ""
+	common := f.Moment != "" && strings.HasPrefix(f.Isolation, "read ")
 	if common && a.session.engine.present.use(ctx, a.session.client.Database(), func(ctx context.Context, admin *catalog.Admin) error {
 		rows, err := admin.QuickRows(ctx, a.analysis.meaningsSQL)
 		meanings = catalog.ParseMeanings(rows)
