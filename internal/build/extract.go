@@ -20,8 +20,8 @@ import (
 const (
 	// fewRows are read raw and over one connection, unless an option says otherwise. Estimates would take as long.
 	fewRows = 1_000_000
-	// A trial groups one row in trialShare, up to trialRows, to estimate what a pushdown would save.
-	trialShare, trialRows = 50, 100_000
+	// A trial groups one row in trialShare, within these bounds, to estimate what a pushdown would save.
+	trialShare, leastTrial, mostTrial = 200, 20_000, 100_000
 )
 
 // errUngroupable is the error of a pushdown that met a bad value. A partial sum may overflow where the cube's would not, so a raw read decides.
@@ -77,7 +77,7 @@ func (s *step) planExtraction(ctx context.Context, batch []catalog.Segment) (*ex
 // groupsPerRow estimates the share of some rows that would be left after grouping. The planner's guess is
 // of no use, since for several columns it is a tenth at most. So the first rows are grouped as a trial.
 func (e *extraction) groupsPerRow(ctx context.Context, rows float64) (float64, error) {
-	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), int(min(rows/trialShare, trialRows)))
+	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), int(min(max(rows/trialShare, leastTrial), mostTrial)))
 	if err != nil {
 		return 1, err
 	}
@@ -134,8 +134,8 @@ func (e *extraction) newBuilder(ctx context.Context) (*cubestore.Builder, error)
 	return cubestore.NewGroupedBuilder(ctx, e.cube.Schema, registry.PartialsOf(e.pushdown), e.storeOptions(e.cube))
 }
 
-// run gives the builder the rows.
-func (e *extraction) run(ctx context.Context, p *progress) (err error) {
+// run gives the builder the rows, and calls aside once the step's own connection is free.
+func (e *extraction) run(ctx context.Context, p *progress, aside func() error) (err error) {
 	var readers []*catalog.Snapshot
 	if wanted := len(e.shares(e.readers)); wanted > 1 {
 		if readers, err = e.snapshot.Share(ctx, wanted); err != nil {
@@ -150,7 +150,10 @@ func (e *extraction) run(ctx context.Context, p *progress) (err error) {
 	shares := e.shares(len(readers))
 	p.report(e.describe(len(shares)))
 	if len(shares) == 1 {
-		return e.copy(ctx, e.snapshot, shares[0], p.watch(p.builder))
+		if err := e.copy(ctx, e.snapshot, shares[0], p.watch(p.builder)); err != nil {
+			return err
+		}
+		return aside()
 	}
 	// The step's own connection takes no share, since a failure closes those of the others.
 	group, ctx := errgroup.WithContext(ctx)
@@ -162,6 +165,7 @@ func (e *extraction) run(ctx context.Context, p *progress) (err error) {
 			return e.checkReads(ctx, readers[i])
 		})
 	}
+	group.Go(aside)
 	return group.Wait()
 }
 

@@ -58,6 +58,9 @@ func TestReadersMissNoRow(t *testing.T) {
 	} {
 		expectNotice(t, db, "CREATE OR REPLACE CUBE c WITH (readers = 7) AS "+c.query, c.said)
 		db.Served(c.query)
+		if strings.Contains(c.query, "twice") { // which repeats rows, so a query cannot leave it out
+			db.Check("lookup_not_unique", "SELECT day, count(*) FROM t GROUP BY day")
+		}
 		if strings.HasPrefix(c.query, "SELECT day, count(*), sum") {
 			want := [][]string{{"750"}, {"750"}, {"750"}, {"750"}}
 			if diff := cmp.Diff(want, db.Command("SELECT rows FROM cuboid.segments")); diff != "" {
