@@ -3,17 +3,22 @@ package catalog
 import (
 	"bufio"
 	"context"
-	"io"
+	"net"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // joinTime is how long a further reader may take to start. A resource group may have no slot for it until the build has ended.
 const joinTime = 5 * time.Second
 
-// readBuffer spares a reader most of its system calls.
+// A bufferedConn spares a reader most of its system calls.
+type bufferedConn struct {
+	net.Conn
+	buffer *bufio.Reader
+}
+
 const readBuffer = 128 << 10
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
 
 // Share opens up to n further connections that read in the snapshot: as many as the server allows. The caller must Close each.
 func (s *Snapshot) Share(ctx context.Context, n int) ([]*Snapshot, error) {
@@ -40,8 +45,13 @@ func (s *Snapshot) join(ctx context.Context, name string) *Snapshot {
 	ctx, cancel := context.WithTimeout(ctx, joinTime)
 	defer cancel()
 	config := s.admin.conn.Config().Config
-	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
+	dial := config.DialFunc
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return bufferedConn{conn, bufio.NewReaderSize(conn, readBuffer)}, nil
 	}
 	admin, err := Connect(ctx, &config, config.Database)
 	if err != nil {
