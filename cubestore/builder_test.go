@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -116,6 +119,44 @@ func TestSameFileHoweverTheStreamIsCut(t *testing.T) {
 	for _, r.piece = range []int{3, 1000} {
 		if got := must(os.ReadFile(r.build(t, input.schema, withExtension))); !bytes.Equal(got, want) {
 			t.Errorf("writing %d bytes at a time gave another file", r.piece)
+		}
+	}
+}
+
+func TestConcurrentStreamsMakeOnePart(t *testing.T) {
+	t.Parallel()
+	const streams, rows = 3, 5 * batchRows
+	s := Schema{Fields: []Type{Int32, Bytes, Int32}, Dimensions: 1, Measures: []Measure{{Distinct, 1}, {Count, 2}, {Sum, 2}}}
+	input := make([]row, streams*rows)
+	var ids, counts, sum [2]int
+	for i := range input {
+		day := i % 2
+		input[i] = row{[][]byte{nil, i32(7)}[day], []byte(strconv.Itoa(i % 5000 * 99991)), nil}
+		if ids[day] = 2500; i%11 == 0 || i > 2*rows { // NULL is common in some streams, and absent in one
+			input[i][2], counts[day], sum[day] = i32(i), counts[day]+1, sum[day]+i
+		}
+	}
+	d, path := newDictionary(t), filepath.Join(t.TempDir(), "cube")
+	b := must(NewBuilder(t.Context(), s, Options{d, 64 << 20}))
+	defer b.Close()
+	var writers sync.WaitGroup
+	for i, stream := range b.Streams(streams) {
+		writers.Go(func() { must(stream.Write(copyStream(input[i*rows:][:rows]))) })
+	}
+	writers.Wait()
+	if got := b.Partitions(); !maps.Equal(got, map[string]int64{"": streams * rows / 2, string(i32(7)): streams * rows / 2}) {
+		t.Errorf("got the partitions %v", got)
+	}
+	if err := b.Finish(t.Context(), path, FinishOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	v := whole(openPart(t, path, d))
+	r := must(v.Scan(t.Context(), query(nil, each(v, 1), []Aggregate{{Measure: 0}, {Measure: 1}, {Measure: 2}})))
+	for measure, want := range [][2]int{ids, counts, sum} {
+		for i, key := range values(r.Dimension(0)) {
+			if got := readInteger(values(r.Aggregate(measure))[i]); got != int64(want[bit(key != nil)]) {
+				t.Errorf("measure %d is %d for %v, and not one of %v", measure, got, key, want)
+			}
 		}
 	}
 }
