@@ -1,52 +1,100 @@
 package cubestore
 
-import "context"
+import (
+	"context"
+	"math"
+)
 
 // A proof checks, cell by cell, that each key goes with one value. Both dependent columns and additive dimensions
 // are proved so.
 type proof struct {
-	values []int32 // by key, plus one
-	broken bool
+	values    []int32 // by key, with the sign set once there is one
+	conflicts int32   // the bits in which some key's values have differed
 }
 
+// see takes a value that is not negative.
 func (p *proof) see(keys []int32, value int32) {
-	var conflicts int
+	value |= math.MinInt32
+	conflicts, values := p.conflicts, p.values
 	for _, key := range keys {
-		seen := &p.values[key]
-		conflicts |= bit(*seen != value+1) & bit(*seen != 0)
-		*seen = value + 1
+		conflicts |= (values[key] ^ value) & (values[key] >> 31)
+		values[key] = value
 	}
-	p.broken = p.broken || conflicts != 0
+	p.conflicts = conflicts
+}
+
+// A bundle is a proof for several dimensions at once, whose codes lie side by side in its values.
+type bundle struct {
+	proof
+	codes  []column
+	dims   DimSet // that have not failed
+	shifts [MaxDimensions]uint8
+}
+
+// newBundle takes as many of some dimensions as fit.
+func newBundle(codes []column, dims DimSet, values []int32) *bundle {
+	b, used := &bundle{proof: proof{values: values}, codes: codes}, uint8(0)
+	for _, dim := range dims.Dims() {
+		if bits := codes[dim].Bits; used+bits < 32 {
+			b.dims, b.shifts[dim], used = b.dims|1<<dim, used, used+bits
+		}
+	}
+	return b
+}
+
+// seeCells returns how many of the cells it read before every dimension had failed.
+func (b *bundle) seeCells(cells []int32, keysOf func(cell int) []int32) (seen int) {
+	var values, codes [chunkSize]int32
+	for seen < len(cells) && b.dims != 0 {
+		chunk, dims := cells[seen:min(len(cells), seen+chunkSize)], b.dims.Dims()
+		clear(values[:len(chunk)])
+		for _, dim := range dims {
+			gather(codes[:], &b.codes[dim], chunk)
+			for i, code := range codes[:len(chunk)] {
+				values[i] |= (code - int32(b.codes[dim].Base)) << (b.shifts[dim] & 31)
+			}
+		}
+		for i, cell := range chunk {
+			b.see(keysOf(int(cell)), values[i])
+		}
+		for _, dim := range dims {
+			if uint32(b.conflicts)>>b.shifts[dim]&(1<<b.codes[dim].Bits-1) != 0 {
+				b.dims &^= 1 << dim
+			}
+		}
+		seen += len(chunk)
+	}
+	return seen
 }
 
 // dependents returns those of dims that have a single value among all the base's cells that hold any one key.
 // Keys are less than limit. Each run of cells is judged apart.
-func (s *sealer) dependents(ctx context.Context, dims DimSet, limit int, keysOf func(cell int) []int32, runs lists) DimSet {
+func (s *sealer) dependents(ctx context.Context, dims DimSet, limit int, keysOf func(cell int) []int32, runs lists) (proved DimSet) {
 	values := alloc[int32](s.mem, limit)
 	defer free(s.mem, values)
 	for _, dim := range dims.Dims() {
-		codes, p := &s.base.Codes[dim], proof{values: values}
-		for run := 0; run < runs.len() && codes.Bits > 0 && !p.broken; run++ {
-			cells := runs.at(run)
-			seen := 0
-			for ; seen < len(cells) && !p.broken; seen++ {
-				p.see(keysOf(int(cells[seen])), int32(codes.at(int(cells[seen]))))
-			}
-			if seen > limit/16 {
+		if s.base.Codes[dim].Bits == 0 {
+			proved |= 1 << dim
+		}
+	}
+	for dims &^= proved; dims != 0 && ctx.Err() == nil; {
+		b := newBundle(s.base.Codes, dims, values)
+		dims &^= b.dims
+		for run := 0; run < runs.len() && b.dims != 0; run++ {
+			seen := runs.at(run)[:b.seeCells(runs.at(run), keysOf)]
+			if len(seen) > limit/16 {
 				clear(values)
 				continue
 			}
-			for _, cell := range cells[:seen] {
+			for _, cell := range seen {
 				for _, key := range keysOf(int(cell)) {
 					values[key] = 0
 				}
 			}
 		}
-		if p.broken || ctx.Err() != nil {
-			dims &^= 1 << dim
-		}
+		proved |= b.dims
 	}
-	return dims
+	return proved
 }
 
 // findDependents records which dimensions each one determines.

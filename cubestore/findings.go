@@ -147,7 +147,7 @@ func (v *View) proveAcross(ctx context.Context, dims DimSet, limit int, keysIn k
 func (v *View) prove(ctx context.Context, members []member, dim int, values []int32, keysIn keyFinder) (bool, error) {
 	clear(values)
 	p := proof{values: values}
-	for i := 0; i < len(members) && !p.broken; i++ {
+	for i := 0; i < len(members) && p.conflicts == 0; i++ {
 		m, needed := &members[i], DimSet(1)<<dim
 		if m.visible != nil {
 			needed |= v.schema.partitionSet()
@@ -159,9 +159,9 @@ func (v *View) prove(ctx context.Context, members []member, dim int, values []in
 		}
 		codes := gathered(nil, &c.Codes[dim], cells)
 		v.dimensions[dim]().adopt(i, codes)
-		for at := 0; at < len(cells) && !p.broken; at++ {
+		for at := 0; at < len(cells) && p.conflicts == 0; at++ {
 			p.see(keysOf(cells[at]), codes[at])
 		}
 	}
-	return !p.broken, nil
+	return p.conflicts == 0, nil
 }
