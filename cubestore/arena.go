@@ -117,6 +117,14 @@ func (a *allowance) reserve(size int64) bool {
 	return false
 }
 
+// heapCost returns what an array on the heap counts for. A build lasts long enough for as much garbage to gather.
+func (a *allowance) heapCost(size int64) int64 {
+	if a.mapped != nil {
+		return 2 * size
+	}
+	return size
+}
+
 // shed keeps the memory that waits to be used again within the limit too.
 func (a *allowance) shed() { a.mapped.shed(a.limit - a.used.Load()) }
 
@@ -129,7 +137,7 @@ func (a *arena) take(size int64) unsafe.Pointer {
 	switch {
 	case spills && size >= minMapping && a.reserve(wholePages(size)):
 		data, err = a.mapped.zeros(int(wholePages(size)))
-	case (!spills || size < minMapping) && a.reserve(size):
+	case (!spills || size < minMapping) && a.reserve(a.heapCost(size)):
 		a.heap.Add(size)
 		return nil
 	case !spills:
@@ -186,6 +194,7 @@ func (a *arena) give(start unsafe.Pointer, size int64) {
 		a.mapped.recycle(r)
 	} else {
 		a.heap.Add(-size)
+		size = a.heapCost(size)
 	}
 	a.used.Add(-size)
 }
