@@ -19,7 +19,7 @@ func (d *directory) arrange(ctx context.Context, mem *arena, b budget, progress 
 	if err != nil {
 		return err
 	}
-	p, err := d.newPlanner(ctx, s, append(d.Cuboids.options(), d.spanOptions()...), b)
+	p, err := d.newPlanner(ctx, s, d.options(), b)
 	if err != nil {
 		return err
 	}

@@ -218,6 +218,57 @@ loop:
 	VZEROUPPER
 	RET
 
+// func placeAVX512(ends, short, rows, counts, starts, longs unsafe.Pointer, n int, data unsafe.Pointer, last, width, most int) int
+TEXT ·placeAVX512(SB), NOSPLIT, $0-96
+	MOVQ ends+0(FP), R8
+	MOVQ short+8(FP), DI
+	MOVQ rows+16(FP), R9
+	MOVQ counts+24(FP), R10
+	MOVQ starts+32(FP), R11
+	MOVQ longs+40(FP), R12
+	MOVQ data+56(FP), SI
+	MOVL $-1, R14
+	XORL R13, R13
+	XORL CX, CX
+
+loop:
+	MOVQ       128(R11)(CX*8), DX
+	PREFETCHT0 (SI)(DX*1)
+	MOVW       CX, (R12)
+	MOVL       (R10)(CX*4), BX
+	MOVQ       (R11)(CX*8), DX
+	CMPQ       BX, most+80(FP)
+	CMOVQHI    R13, BX
+	LEAQ       2(R12), AX
+	CMOVQHI    AX, R12
+	CMPQ       DX, last+64(FP)
+	JHI        outside
+	IMULQ      width+72(FP), BX
+	BZHIL      BX, R14, AX
+	KMOVD      AX, K1
+	VMOVDQU8.Z (SI)(DX*1), K1, Y0
+	MOVL       (R9)(CX*4), AX
+	LEAQ       (AX)(AX*2), AX
+	MOVQ       (R8)(AX*8), DX
+	VMOVDQU8   Y0, K1, (DI)(DX*1)
+	PREFETCHT0 96(DI)(DX*1)
+	ADDQ       BX, DX
+	MOVQ       DX, (R8)(AX*8)
+	INCQ       CX
+	CMPQ       CX, n+48(FP)
+	JLT        loop
+
+	SUBQ longs+40(FP), R12
+	SHRQ $1, R12
+	MOVQ R12, ret+88(FP)
+	VZEROUPPER
+	RET
+
+outside:
+	MOVQ $-1, ret+88(FP)
+	VZEROUPPER
+	RET
+
 // GATHER reads the R10-bit values of the R11 cells at SI from the R8 bytes at R9, and leaves in AX how many it did.
 // Those of 16 cells must lie in the 128 bytes from the first one's: Z11 is the furthest cell that does. Each is then
 // cut out of two neighbouring doublewords, and handed to STORE in Z1.

@@ -11,8 +11,7 @@ type bitset struct {
 	words  []uint64
 	lo, hi int // the blocks outside this range are zero
 
-	ids     []int32 // scratch space for a scattered union
-	touched byte    // keeps loads from being optimised away
+	ids []int32 // scratch space for a scattered union
 }
 
 var emptyBitsets sync.Pool

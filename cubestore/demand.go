@@ -12,7 +12,9 @@ const (
 	// Each shape is sized for every id space, so there are fewer when those are many.
 	minShapes, maxShapes, rowsPerShape = 100, 600, 100
 	// seenWeight is that of all the queries seen, if all that are imagined weigh 1.
-	seenWeight = 8
+	seenWeight = 5
+	// singleWeight is that of the shapes with one dimension, if those with none weigh 1, as do those with two.
+	singleWeight = 1.5
 )
 
 // A demand is a kind of read that a plan should make cheap.
@@ -153,6 +155,9 @@ func (d *directory) imagineShapes(rng *rand.Rand, most int) (shapes []shape) {
 		}
 		room -= len(level)
 		weight := math.Pow(0.5, float64(max(width-2, 0))) / float64(len(level))
+		if width == 1 {
+			weight *= singleWeight
+		}
 		for _, dims := range level {
 			if add(dims, weight); partition != 0 {
 				add(dims|partition, 2*weight)

@@ -8,9 +8,9 @@ import (
 
 // What a build's steps take on one core, as measured on the workloads.
 const (
-	fieldTime = 35 * time.Nanosecond  // to take in a value
-	pairTime  = 250 * time.Nanosecond // to find a row's id, and put it in the base
-	cellTime  = 50 * time.Nanosecond  // for each dimension and lane of a base cell
+	fieldTime = 20 * time.Nanosecond  // to take in a value
+	pairTime  = 150 * time.Nanosecond // to find a row's id, and put it in the base
+	cellTime  = 25 * time.Nanosecond  // for each dimension and lane of a base cell
 	workTime  = 2 * time.Nanosecond   // for each unit of the planner's work
 )
 

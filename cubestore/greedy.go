@@ -21,7 +21,7 @@ type bid struct {
 }
 
 func (p *planner) bid(o, cuboid *option) (b bid) {
-	if p.has[o.product] {
+	if p.has[o.product] || p.waits(o) {
 		return b
 	}
 	if o.tier == 0 && o != cuboid && !p.has[cuboid.product] {
@@ -44,6 +44,20 @@ func (p *planner) bid(o, cuboid *option) (b bid) {
 		b.merit = benefit / (b.bytes/p.maxBytes + b.work/p.maxWork + 0.25/maxOptional)
 	}
 	return b
+}
+
+// waits reports whether some counts are better left until those with the additive dimensions too are taken. Those
+// take the same pass over some sets, serve more queries, and then give these for next to nothing.
+func (p *planner) waits(o *option) bool {
+	if o.space == noSpace || o.sets || o.built {
+		return false
+	}
+	apart := p.closure(o.dims | p.Spaces[o.space].Additive)
+	if cells, offered := p.cells[apart]; apart == o.dims || !offered || totalCost*cells > queryCost/2 {
+		return false
+	}
+	_, cost := p.source(o)
+	return cost > queryCost
 }
 
 // extend takes the option with the most merit until nothing more fits.

@@ -71,6 +71,11 @@ func (p *program) within(a, b nodeID) bool {
 	return chained && ok && int(first) <= at
 }
 
+// excludes reports whether a is a difference from which all of b was taken, as a later debut is of an earlier tier.
+func (p *program) excludes(a, b nodeID) bool {
+	return p.nodes[a].op == opSubtract && p.within(b, p.operand(a, 1))
+}
+
 // maxNarrowings is how far back a node's making is followed.
 const maxNarrowings = 2
 

@@ -62,7 +62,7 @@ func (d *directory) usualSpare(input, base int64) int64 {
 	if p := d.Schema.Partition; p >= 0 && d.Dimensions[p].Values.Len == 1 {
 		least = 2 << 20 // it is one of many, and likely to be built again soon
 	}
-	return max(input/8, base, least)
+	return max(input/20*3, base, least)
 }
 
 // headroom is the part of its spare bytes that a part leaves unspent, so that its share can shrink a little,

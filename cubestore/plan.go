@@ -20,10 +20,13 @@ const (
 	minWork                                  = 40e6
 	// Writing sets takes writeWork times as long as uniting them, and byteWork for each byte of fresh memory.
 	writeWork, byteWork = 4, 2
-	// columnWork is that of reading a cell's code or lane.
-	columnWork = 1
+	// columnWork is that of reading a cell's code or lane, and cellWork that of numbering, sorting and writing a cell.
+	columnWork, cellWork = 0.8, 200
+	cachedCells          = 1 << 16 // take next to none of that
 	// planRounds is how often the choice is extended and then pruned.
 	planRounds = 3
+	// reservedWork is the share that each leaves to the next, for what its choices have made cheap.
+	reservedWork = 0.02
 )
 
 // A planner chooses products by their benefit per byte, counting the work of building them as bytes too.
@@ -205,7 +208,9 @@ func (p *planner) choose(bytes int64) {
 		p.taken = p.taken[:settled]
 		p.tally()
 	}
-	for range planRounds {
+	all := p.maxWork
+	for round := range planRounds {
+		p.maxWork = all * (1 - reservedWork*float64(planRounds-1-round))
 		p.extend()
 		p.prune(settled)
 		p.tally()
@@ -319,6 +324,9 @@ func (p *planner) workOf(o *option) float64 {
 	}
 	if o.tier == 0 && parent.cells >= p.coreCells && 4*o.cells < p.scaffoldCells() {
 		work *= p.passes[o.space+1]
+	}
+	if o.space == noSpace || o.tier > 0 {
+		work += cellWork * max(0, o.cells-cachedCells)
 	}
 	return work + o.writing
 }

@@ -113,8 +113,9 @@ func (all cuboids) options() (options []option) {
 	return options
 }
 
-// spanOptions describes what the tiers hold.
-func (d *directory) spanOptions() (options []option) {
+// options describes what the cuboids and the tiers hold.
+func (d *directory) options() []option {
+	options := d.Cuboids.options()
 	for i, t := range d.Tiers {
 		for _, c := range t.Cuboids {
 			for space, ids := range c.Spaces {

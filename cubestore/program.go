@@ -189,6 +189,8 @@ func (p *program) intersect(a, b nodeID) nodeID {
 		return a
 	case p.within(b, a):
 		return b
+	case p.excludes(a, b) || p.excludes(b, a):
+		return noIDs
 	}
 	return p.add(node{op: opIntersect}, min(p.size(a), p.size(b)), a, b)
 }

@@ -30,23 +30,33 @@ func (r *planRecord) sortsAs(l Layout) bool {
 
 // excess returns how much more a need costs than it might, or 0 if it is not slow.
 func (d *directory) excess(options []option, s sighting, split bool) float64 {
-	want := d.demandOf(s.Need, split, 0)
-	best, cost := cheapest(options, &want, nil)
-	if best.dims != want.dims || best.sets && want.addsUp && want.separate.covers(want.dims) {
-		if ideal := totalCost * d.mostCells(want.dims, d.cardinalities()); cost+scanCost > slowFactor*(ideal+scanCost) {
+	// A client feels the round trips too. A small part is soon written again, so there less will do.
+	fixed := min(queryCost, max(scanCost, float64(d.base().Cells)/2))
+	beyond := func(cost, ideal float64) float64 {
+		if cost+fixed > slowFactor*(ideal+fixed) {
 			return cost - ideal
+		}
+		return 0
+	}
+	want := d.demandOf(s.Need, split, 0)
+	best, _ := cheapest(options, &want, nil)
+	if best.dims != want.dims || best.sets && want.addsUp && want.separate.covers(want.dims) {
+		var cost float64
+		all := d.bySpans(want, len(d.Tiers))
+		for _, own := range all[:min(len(all), 2)] { // its days, and its finest spans
+			_, least := cheapest(options, &own, nil)
+			cost += least
+		}
+		if excess := beyond(cost, totalCost*d.mostCells(want.dims, d.cardinalities())); excess > 0 {
+			return excess
 		}
 	}
 	order := d.smallest(best.dims).Order
-	now := totalCost * d.visited(s.Need, order, best.cells)
-	if ideal := totalCost * d.visited(s.Need, leading(order, d.sortOrder(s.Filtered)), best.cells); now+scanCost > slowFactor*(ideal+scanCost) {
-		return now - ideal
-	}
-	return 0
+	return beyond(totalCost*d.visited(s.Need, order, best.cells), totalCost*d.visited(s.Need, leading(order, d.sortOrder(s.Filtered)), best.cells))
 }
 
 func (d *directory) slow(seen []sighting, split bool) []sighting {
-	options := d.Cuboids.options()
+	options := d.options()
 	return slices.DeleteFunc(slices.Clone(seen), func(s sighting) bool { return d.excess(options, s, split) == 0 })
 }
 
@@ -67,13 +77,13 @@ func (p *Part) WorthReplanning(l Layout) bool {
 		return false
 	}
 	var wasted float64
-	options := d.Cuboids.options()
+	options := d.options()
 	for _, s := range l.Workload.sightings(d.Schema) {
 		if !slices.ContainsFunc(d.Plan.Unmet, func(old sighting) bool { return old.Need == s.Need && s.Share < reconsiderFactor*old.Share }) {
 			wasted += float64(l.Workload[s.Need]) * d.excess(options, s, l.Rows > d.Rows)
 		}
 	}
-	return wasted > 0 && wasted >= cellCost*float64(d.base().Cells)
+	return wasted > 0 && wasted >= float64(p.Size())
 }
 
 // Replan writes a part with the same rows and Meta, and the cuboids that suit f.Layout. It copies those that stay,

@@ -65,7 +65,8 @@ func (s sample) project(dims DimSet, lo, hi int) (cells []int32, n int32) {
 // sampleCells draws cells at random, without repeats.
 func sampleCells(base *cuboid, rng *rand.Rand) sample {
 	var cells []int32
-	rate := -math.Log1p(-min(1, sampledCells/float64(base.Cells)))
+	wanted := min(max(sampledCells, base.Cells/256), 4*sampledCells) // too small a share hides most of a large cuboid
+	rate := -math.Log1p(-min(1, float64(wanted)/float64(base.Cells)))
 	gap := func() int { return int(rng.ExpFloat64() / rate) }
 	for cell := gap(); cell < base.Cells; cell += 1 + gap() {
 		cells = append(cells, int32(cell))

@@ -3,6 +3,7 @@ package cubestore
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 )
 
@@ -202,7 +203,14 @@ func (s *schedule) chooseBlocks(wordBytes int) {
 	if s.memory > 0 { // half of which is left for the rest
 		blocks = max(blocks, 2*int64(s.workers)*int64(wordBytes)*int64(s.words)/s.memory+1)
 	}
-	s.width = (s.words/int(blocks)/blockWords + 1) * blockWords
+	// A stored run lies within one window, so blocks that keep to those cut the fewest.
+	switch s.width = (s.words/int(blocks)/blockWords + 1) * blockWords; {
+	case blocks == 1:
+	case s.width >= windowWords:
+		s.width -= s.width % windowWords
+	default:
+		s.width = 1 << (bits.Len(uint(s.width)) - 1)
+	}
 	if s.blocks = (s.words + s.width - 1) / s.width; len(s.steps) == 0 {
 		s.blocks = 0
 	}

@@ -10,6 +10,9 @@ import (
 // clearing, the page faults and the collections that would be most of its time.
 var spareArrays [bits.UintSize]sync.Pool
 
+// minHugeArray is sure to hold a whole huge page.
+const minHugeArray = 4 << 20
+
 func sizeClass(size int64) int { return max(bits.Len64(uint64(size-1)), 6) }
 
 // spills reports whether the arena is a build's, which has its own ways to reuse memory.
@@ -24,7 +27,10 @@ func borrow[T any](mem *arena, n int) []T {
 	class := sizeClass(sizeOf[T](n))
 	start, ok := spareArrays[class].Get().(unsafe.Pointer)
 	if !ok {
-		start = address(make([]uint64, 1<<class/8))
+		fresh := make([]byte, 1<<class)
+		if start = address(fresh); len(fresh) >= minHugeArray {
+			preferHugePages(fresh)
+		}
 	}
 	return unsafe.Slice((*T)(start), n)
 }

@@ -92,6 +92,7 @@ const (
 	// A run lies within one window, which is the reach of an offset.
 	windowIDs    = 1 << 16
 	windowBlocks = windowIDs / blockIDs
+	windowWords  = windowIDs / 64
 )
 
 // A run is part of an encoded set.

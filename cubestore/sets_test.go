@@ -9,6 +9,7 @@ import (
 
 func TestColumnKeepsEveryWidth(t *testing.T) {
 	withEachVectorKind(t, func(t *testing.T) {
+		t.Helper()
 		rng := rand.New(rand.NewPCG(1, 2))
 		for width := range 65 {
 			base, all := int64(rng.Uint64()), make([]int64, 1+rng.IntN(3000))
@@ -46,9 +47,10 @@ func randomSet(rng *rand.Rand, size int) (ids []int32) {
 	return ids
 }
 
-func TestUnionsOfEveryEncoding(t *testing.T) { withEachVectorKind(t, testUnionsOfEveryEncoding) }
+func TestUnionsOfEveryEncoding(t *testing.T) { withEachVectorKind(t, checkUnions) }
 
-func testUnionsOfEveryEncoding(t *testing.T) {
+func checkUnions(t *testing.T) {
+	t.Helper()
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, size := range []int{1, 255, 256, 1 << 16, 1 << 20, 1<<24 + 1} {
 		d := &directory{Spaces: []idSpace{{Size: size}}}
@@ -77,6 +79,21 @@ func testUnionsOfEveryEncoding(t *testing.T) {
 				t.Fatalf("%d ids, row %d: counted %d and listed %d, want %d", size, row, counts[row], len(got), len(ids))
 			}
 		}
+	}
+}
+
+// Runs of a few ids in each of many windows are given up for a bare list, after they have been written.
+func TestUnionFallsBackToABareList(t *testing.T) {
+	b, w := getBitset(windowBlocks), setWriter{idBytes: 2}
+	var ids []int32
+	for id := int32(20 * blockIDs); len(ids) < 200; id += blockIDs / 3 {
+		ids = append(ids, id)
+	}
+	setBits(b.words, ids)
+	w.addBlocks(b.words, 20, 90)
+	r := (&directory{Spaces: []idSpace{{Size: 60_000}}}).setReader(&cuboid{Spaces: []cellIDs{joinSets(nil, []setWriter{w})}}, 0)
+	if got := r.appendIDs(nil, 0); !slices.Equal(got, ids) || len(w.data) != 2*len(ids) {
+		t.Errorf("%d ids came back from %d bytes as %v", len(ids), len(w.data), got)
 	}
 }
 

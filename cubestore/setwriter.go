@@ -29,7 +29,7 @@ type setWriter struct {
 
 // A packedWindow is scratch space for the blocks of one window.
 type packedWindow struct {
-	words    [windowBlocks * blockWords]uint64 // zero between uses
+	words    [windowWords]uint64 // zero between uses
 	masks    [windowBlocks]uint64
 	packed   [(windowBlocks + 1) * blockBytes]byte
 	set, run []int32
@@ -130,12 +130,12 @@ func (w *setWriter) addWindow(words []uint64, first int) (cost int) {
 	masks := s.masks[:len(words)/blockWords]
 	packed := s.packed[:packBlocks(words, masks, s.packed[:])]
 	isPacked := choosePacked(masks)
-	for lo, next := 0, 0; len(packed) > 0; lo = next {
+	for lo := 0; len(packed) > 0; {
 		for masks[lo] == 0 {
 			lo++
 		}
-		hi, size := lo, 0
-		for next = lo; next < len(masks) && isPacked[next] == isPacked[lo]; next++ {
+		next, hi, size := lo, lo, 0
+		for ; next < len(masks) && isPacked[next] == isPacked[lo]; next++ {
 			if size += bits.OnesCount64(masks[next]); masks[next] != 0 {
 				hi = next + 1
 			}
@@ -149,7 +149,7 @@ func (w *setWriter) addWindow(words []uint64, first int) (cost int) {
 		default:
 			cost += w.addBitmap(denseRun, first+lo, hi-lo, words[lo*blockWords:hi*blockWords], nil)
 		}
-		packed = packed[size:]
+		lo, packed = next, packed[size:]
 	}
 	return cost
 }

@@ -3,7 +3,7 @@ package cubestore
 import "context"
 
 // shortBytes is the size up to which a bare list is copied, in one move, to lie with the others of its row. Uniting
-// those then takes no branch and no cache miss for each cell. Runs need more ids than fit, unless an id is one byte.
+// those then takes no branch and no cache miss for each cell.
 const shortBytes = 32
 
 // A unionInput is some cells' sets, sorted by row.
@@ -14,6 +14,7 @@ type unionInput struct {
 	extents []extent
 }
 
+// An inputPlace is laid out as placeAVX512 expects.
 type inputPlace struct {
 	short, extents int
 	limit          int // of short, while that moves towards it
@@ -37,10 +38,15 @@ func (in *unionInput) set(e extent) (data []byte, bare bool) {
 // mostShort returns the most ids that a short list has.
 func (in *unionInput) mostShort() int32 { return int32(min(shortBytes/in.idBytes, minIDsPerRun-1)) }
 
-// sort fills the input with some cells, which go to so many rows. It reads them in order, twice.
+// sort fills the input with some cells, which go to so many rows. It reads them in order.
 func (in *unionInput) sort(ctx context.Context, mem *arena, cells, rows []int32, n int) error {
+	counts := borrow[int32](mem, len(cells))
+	defer giveBack(mem, counts)
 	in.ends = borrowZeros[inputPlace](mem, n+1)
-	err := shards(ctx, 1, len(cells), func(_, lo, hi int) { in.measure(cells[lo:hi], rows[lo:hi]) })
+	err := shards(ctx, 1, len(cells), func(_, lo, hi int) {
+		gather(counts[lo:hi], &in.Counts, cells[lo:hi])
+		in.measure(rows[lo:hi], counts[lo:hi])
+	})
 	if err != nil {
 		return err
 	}
@@ -50,50 +56,59 @@ func (in *unionInput) sort(ctx context.Context, mem *arena, cells, rows []int32,
 		next.short, next.extents = next.short+own.short, next.extents+own.extents
 	}
 	in.short, in.extents = borrow[byte](mem, next.short+padding), borrow[extent](mem, next.extents)
-	return shards(ctx, 1, len(cells), func(_, lo, hi int) { in.place(cells[lo:hi], rows[lo:hi]) })
+	return shards(ctx, 1, len(cells), func(_, lo, hi int) {
+		for ; lo < hi; lo += chunkSize {
+			end := min(hi, lo+chunkSize)
+			in.place(cells[lo:end], rows[lo:end], counts[lo:end])
+		}
+	})
 }
 
-// measure adds to each row's end the room that its cells take.
-func (in *unionInput) measure(cells, rows []int32) {
-	var counts [chunkSize]int32
+// isLong returns -1 unless a set of so many ids is short, and otherwise 0.
+func isLong(count, most int32) int { return (int(most) - int(uint32(count))) >> 63 }
+
+// measure adds to each row's end the room that its sets take.
+func (in *unionInput) measure(rows, counts []int32) {
 	ends, most, width := in.ends[1:], in.mostShort(), in.idBytes
-	for lo := 0; lo < len(cells); lo += chunkSize {
-		hi := min(len(cells), lo+chunkSize)
-		gather(counts[:], &in.Counts, cells[lo:hi])
-		for i, row := range rows[lo:hi] {
-			end, isLong := &ends[row], int((most-counts[i%chunkSize])>>31) // -1 if so
-			end.short += int(counts[i%chunkSize]) * width &^ isLong
-			end.extents -= isLong
-		}
+	for i, count := range counts[:len(rows)] {
+		end, long := &ends[rows[i]], isLong(count, most)
+		end.short += int(count) * width &^ long
+		end.extents -= long
 	}
 }
 
-func (in *unionInput) place(cells, rows []int32) {
-	var counts, next [chunkSize]int32
-	var starts, stops [chunkSize]int64
-	ends, most, width, data, short := in.ends[1:], in.mostShort(), in.idBytes, in.Sets.Data.bytes, in.short
-	for lo := 0; lo < len(cells); lo += chunkSize {
-		hi := min(len(cells), lo+chunkSize)
-		gather(counts[:], &in.Counts, cells[lo:hi])
-		gather(starts[:], &in.Sets.Starts, cells[lo:hi])
-		for i, cell := range cells[lo:hi] {
-			next[i%chunkSize] = cell + 1
-		}
-		gather(stops[:], &in.Sets.Starts, next[:hi-lo])
-		for i, row := range rows[lo:hi] {
-			end, count, start := &ends[row], counts[i%chunkSize], starts[i%chunkSize]
-			switch at, size := end.short, int(count)*width; {
-			case count > most:
-				in.extents[end.extents] = extent{start, uint32(stops[i%chunkSize] - start), uint32(count)}
-				end.extents++
-			case at+shortBytes <= end.limit:
-				list := [shortBytes]byte(data[start : start+shortBytes])
-				*(*[shortBytes]byte)(short[at : at+shortBytes]), end.short = list, at+size
-			default:
-				end.short += copy(short[at:at+size], data[start:])
-			}
+// place copies the short lists of a chunk of cells, and then notes where the other sets are. Taking one kind at a
+// time spares a branch that cannot be predicted.
+func (in *unionInput) place(cells, rows, counts []int32) {
+	var starts [chunkSize + vectorLanes]int64 // with room to look ahead
+	var longs [chunkSize + 1]uint16
+	gather(starts[:], &in.Sets.Starts, cells)
+	for _, i := range in.placeShort(rows, counts, starts[:len(rows)], longs[:]) {
+		end := &in.ends[rows[i]+1]
+		in.extents[end.extents] = extent{starts[i], uint32(in.Sets.Starts.at(int(cells[i])+1) - starts[i]), uint32(counts[i])}
+		end.extents++
+	}
+}
+
+// placeShort returns, in longs, the indexes of the sets that it leaves.
+func (in *unionInput) placeShort(rows, counts []int32, starts []int64, longs []uint16) []uint16 {
+	ends, most, width, data, short, n := in.ends[1:], in.mostShort(), in.idBytes, in.Sets.Data.bytes, in.short, 0
+	if vectors == avx512 {
+		last := len(data[shortBytes:])
+		return longs[:placeAVX512(address(ends), address(short), address(rows), address(counts), address(starts), address(longs), len(rows), address(data), last, width, int(most))]
+	}
+	for i, row := range rows {
+		long := isLong(counts[i], most) // and then nothing is kept of what is moved
+		end, start, size := &ends[row], int(starts[i])&^long, int(counts[i])*width&^long
+		longs[n], n = uint16(i), n-long
+		if at := end.short; at+shortBytes <= end.limit {
+			list := [shortBytes]byte(data[start : start+shortBytes])
+			*(*[shortBytes]byte)(short[at : at+shortBytes]), end.short = list, at+size
+		} else if size > 0 {
+			end.short += copy(short[at:at+size], data[start:])
 		}
 	}
+	return longs[:n]
 }
 
 func (in *unionInput) release(mem *arena) {
@@ -110,26 +125,29 @@ func (in *unionInput) addTo(ctx context.Context, b *bitset, row, piece, pieces i
 		extents = extents[len(extents)*piece/pieces : len(extents)*(piece+1)/pieces]
 	}
 	b.addBare(in.setReader, short)
-	for len(extents) > 0 {
-		some := extents[:min(len(extents), 32)]
-		// The sets are far apart. Touching them all first lets the cache misses overlap.
-		var touched byte
-		for data, i := in.Sets.Data.bytes, 0; i < len(some); i++ {
-			touched += data[some[i].start] + data[some[i].start+int64(some[i].size)]
+	for i, e := range extents {
+		if i+prefetchDistance < len(extents) {
+			in.prefetch(extents[i+prefetchDistance])
 		}
-		b.touched = touched
-		for _, e := range some {
-			if data, bare := in.set(e); bare {
-				b.addBare(in.setReader, data)
-			} else {
-				b.addRuns(data)
-			}
+		if data, bare := in.set(e); bare {
+			b.addBare(in.setReader, data)
+		} else {
+			b.addRuns(data)
 		}
-		if extents = extents[len(some):]; len(extents) > 0 && ctx.Err() != nil {
+		if i%chunkSize == chunkSize-1 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 	return nil
+}
+
+// prefetchDistance is how many sets ahead a union asks for, since they are far apart.
+const prefetchDistance = 6
+
+func (in *unionInput) prefetch(e extent) {
+	start := int(e.start)
+	lines := [...]int{start, start + 64, start + 128, start + 192}
+	prefetch(in.Sets.Data.bytes, lines[:])
 }
 
 // appendRow appends a row's ids, repeats included.

@@ -78,6 +78,11 @@ func setOffsetsBMI2(words unsafe.Pointer, limit int, offsets unsafe.Pointer, siz
 //go:noescape
 func setBareBMI2(words unsafe.Pointer, limit int, list unsafe.Pointer, size, width int, mask uint32) (least, most uint32)
 
+// placeAVX512 is placeShort for at least one cell. It returns -1 if a set starts after the last place.
+//
+//go:noescape
+func placeAVX512(ends, short, rows, counts, starts, longs unsafe.Pointer, n int, data unsafe.Pointer, last, width, most int) int
+
 // These take a positive multiple of vectorLanes.
 
 //go:noescape

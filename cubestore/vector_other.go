@@ -12,6 +12,7 @@ var (
 	orAVX512, andAVX512, andNotAVX512   func(dst, a, b unsafe.Pointer, blocks int)
 	countAVX2, countAVX512, drainAVX512 func(words unsafe.Pointer, blocks int) int
 	orPackedAVX2                        func(dst, masks, packed unsafe.Pointer, blocks int, shuffles *[256]uint64) int
+	placeAVX512                         func(ends, short, rows, counts, starts, longs unsafe.Pointer, n int, data unsafe.Pointer, last, width, most int) int
 	squeezeAVX512                       func(words, kept, indexes unsafe.Pointer, blocks int) int
 	setOffsetsBMI2                      func(words unsafe.Pointer, limit int, offsets unsafe.Pointer, size, less int) bool
 	setBareBMI2                         func(words unsafe.Pointer, limit int, list unsafe.Pointer, size, width int, mask uint32) (least, most uint32)

@@ -92,6 +92,9 @@ func drainWords(words []uint64) int {
 
 // countStored counts the bits of stored words.
 func countStored(src []byte) (count int) {
+	if blocks := len(src) / blockBytes; blocks > 0 && vectors == avx512 {
+		count, src = countAVX512(address(src), blocks), src[blocks*blockBytes:]
+	}
 	for ; len(src) >= 8; src = src[8:] {
 		count += bits.OnesCount64(binary.LittleEndian.Uint64(src))
 	}
@@ -145,8 +148,8 @@ func setBare(words []uint64, list []byte, width int, mask uint32) (least, most u
 
 // A squeezer lists the ids of sparse blocks without a branch for each word.
 type squeezer struct {
-	words   [windowBlocks * blockWords]uint64
-	indexes [windowBlocks * blockWords]int32
+	words   [windowWords]uint64
+	indexes [windowWords]int32
 }
 
 // appendIDs appends the ids of some blocks, given the index of the first.

@@ -20,9 +20,10 @@ func withEachVectorKind(t *testing.T, test func(*testing.T)) {
 	}
 }
 
-func TestWordsOfEveryLength(t *testing.T) { withEachVectorKind(t, testWordsOfEveryLength) }
+func TestWordsOfEveryLength(t *testing.T) { withEachVectorKind(t, checkWords) }
 
-func testWordsOfEveryLength(t *testing.T) {
+func checkWords(t *testing.T) {
+	t.Helper()
 	rng := rand.New(rand.NewPCG(8, 9))
 	for blocks := range 70 {
 		n := blocks * blockWords
@@ -67,6 +68,7 @@ func testWordsOfEveryLength(t *testing.T) {
 
 func TestKeysAndFiltersOfEveryLength(t *testing.T) {
 	withEachVectorKind(t, func(t *testing.T) {
+		t.Helper()
 		rng := rand.New(rand.NewPCG(3, 4))
 		for n := range 100 {
 			cells, tuples, keys := make([]int32, n), make([]int32, n), make([]int32, n)
@@ -99,12 +101,12 @@ func TestScansWithEveryVectorKind(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 7))
 	input := randomTable(rng, 12_000, 3, 20_000, 5)
 	var views []*View
-	outer, stream := t, copyStream(input.rows)
-	withEachVectorKind(t, func(*testing.T) { views = append(views, recipe{}.view(outer, input.schema, stream)) })
+	stream := copyStream(input.rows)
+	withEachVectorKind(t, func(*testing.T) { views = append(views, recipe{}.view(t, input.schema, stream)) })
 	for range 6 {
 		q := randomQuestion(rng, input)
 		q.measures, q.conditions = append(q.measures, 0), append(q.conditions, nil)
 		want := q.groupRows(input)
-		withEachVectorKind(t, func(t *testing.T) { q.check(t, input.schema, views[rng.IntN(len(views))], want) })
+		withEachVectorKind(t, func(*testing.T) { q.check(t, input.schema, views[rng.IntN(len(views))], want) })
 	}
 }
