@@ -31,17 +31,18 @@ func (s *Snapshot) Share(ctx context.Context, n int) ([]*Snapshot, error) {
 	}
 	var readers []*Snapshot
 	for len(readers) < n {
-		reader := s.join(ctx, name)
-		if reader == nil {
+		admin := s.connect(ctx, "REPEATABLE READ; SET TRANSACTION SNAPSHOT "+literal(name))
+		if admin == nil {
 			break
 		}
-		readers = append(readers, reader)
+		readers = append(readers, &Snapshot{Definition: s.Definition, admin: admin, family: s.family})
 	}
 	return readers, nil
 }
 
-// join returns nil if it fails. A reader keeps the short wait for locks, since it may queue behind DDL that waits for s.
-func (s *Snapshot) join(ctx context.Context, name string) *Snapshot {
+// connect begins a transaction on a further connection, or returns nil if it fails. That keeps the short wait for
+// locks, since it may queue behind DDL that waits for s.
+func (s *Snapshot) connect(ctx context.Context, isolation string) *Admin {
 	ctx, cancel := context.WithTimeout(ctx, joinTime)
 	defer cancel()
 	config := s.admin.conn.Config().Config
@@ -58,11 +59,11 @@ func (s *Snapshot) join(ctx context.Context, name string) *Snapshot {
 		return nil
 	}
 	admin.lockWait = s.admin.lockWait
-	if err := admin.exec(ctx, admin.begin("REPEATABLE READ; SET TRANSACTION SNAPSHOT "+literal(name))); err != nil {
+	if err := admin.exec(ctx, admin.begin(isolation)); err != nil {
 		admin.Close()
 		return nil
 	}
-	return &Snapshot{Definition: s.Definition, admin: admin, family: s.family}
+	return admin
 }
 
 // Close ends a reader that Share opened.

@@ -3,6 +3,7 @@ package cubestore
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // A keyLayout packs the codes of a loader's cell into the fewest words. A dimension that needs more bits gets the
@@ -18,6 +19,13 @@ type keyPiece struct {
 	dim, word int
 	from, to  uint8 // its place in the code and in the word
 	mask      uint64
+}
+
+func (p keyPiece) put(words []uint64, codes []int32) {
+	mask, turn := p.mask<<p.from, int(p.to)-int(p.from)
+	for i, code := range codes[:len(words)] {
+		words[i] |= bits.RotateLeft64(uint64(code)&mask, turn)
+	}
 }
 
 // widen makes room for some codes of a dimension.
@@ -36,21 +44,19 @@ func (l *keyLayout) widen(dim int, codes []int32) {
 // pack overwrites keys with those of n rows, given their codes by dimension.
 func (l *keyLayout) pack(keys *fieldValues, codes [][]int32, n int) {
 	size := 8 * max(1, (l.used+63)/64)
-	data, spans := zeroed(keys.data, n*size), keys.spans[:n]
-	for _, p := range l.pieces {
-		at := 8 * p.word
-		for _, code := range codes[p.dim][:n] {
-			word := data[at : at+8]
-			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|uint64(code)>>(p.from&63)&p.mask<<(p.to&63))
-			at += size
+	data, spans := slices.Grow(keys.data[:0], n*size)[:n*size], keys.spans[:n]
+	for at := 0; at < size; at += 8 {
+		var words [batchRows]uint64
+		for _, p := range l.pieces {
+			if p.word == at/8 {
+				p.put(words[:n], codes[p.dim])
+			}
 		}
-	}
-	for row := range spans {
-		start, end := row*size, (row+1)*size
-		for end > start+8 && binary.LittleEndian.Uint64(data[end-8:]) == 0 {
-			end -= 8
+		for row, word := range words[:n] {
+			if binary.LittleEndian.PutUint64(data[row*size+at:], word); at == 0 || word != 0 {
+				spans[row] = span{int32(row * size), int32(at + 8)}
+			}
 		}
-		spans[row] = span{int32(start), int32(end - start)}
 	}
 	*keys = fieldValues{data, spans}
 }

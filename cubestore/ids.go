@@ -222,18 +222,21 @@ func (s *sealer) habits(dims DimSet, codes cellKeys) []int {
 	shift := bits.Len(uint(len(codes.items) / habitPairs))
 	stride, firstCell := int32(1)<<shift, make([]int32, codes.limit>>shift+1) // plus one
 	var firsts, repeats []int32
-	for cell := range codes.len() {
-		for _, code := range codes.at(cell) {
-			if code&(stride-1) != 0 {
-				continue
-			}
-			if first := &firstCell[code>>shift]; *first == 0 {
-				*first = int32(cell) + 1
-			} else {
-				firsts, repeats = append(firsts, *first-1), append(repeats, int32(cell))
-			}
+	cell := 0
+	for i, code := range codes.items {
+		if code&(stride-1) != 0 {
+			continue
+		}
+		for codes.starts[cell+1] <= i {
+			cell++
+		}
+		if first := &firstCell[code>>shift]; *first == 0 {
+			*first = int32(cell) + 1
+		} else {
+			firsts, repeats = append(firsts, *first-1), append(repeats, int32(cell))
 		}
 	}
+
 	strength := map[int]float64{}
 	for _, dim := range dims.Dims() {
 		a, b := gathered(nil, &s.base.Codes[dim], firsts), gathered(nil, &s.base.Codes[dim], repeats)

@@ -72,13 +72,18 @@ func (d *Definition) TypesSQL() (string, error) {
 	return d.query(values, nil, nil)
 }
 
+// CountSQL returns a query that counts the source's rows.
+func (c *Cube) CountSQL(s Selection) (string, error) { return c.countWithout(nil, s) }
+
+func (c *Cube) countWithout(lookups []int, s Selection) (string, error) {
+	return c.query([]*pg.Node{new(template).expression("pg_catalog.count(*)")}, lookups, c.within(s))
+}
+
 // CountsWithout returns, for each lookup that a query could leave out, a query
 // that counts the source's rows without it. A left join loses no rows, so an
 // equal count proves that it repeated none. The query is "" where no count can.
 func (c *Cube) CountsWithout(s Selection) (map[int]string, error) {
 	d := c.Definition
-	var t template
-	count := []*pg.Node{t.expression("pg_catalog.count(*)")}
 	queries := map[int]string{}
 	for table, lookup := range d.source.joins {
 		without := []int{table}
@@ -96,7 +101,7 @@ func (c *Cube) CountsWithout(s Selection) (map[int]string, error) {
 		if queries[table] = ""; s.Only && uses(c.key()) {
 			continue
 		}
-		sql, err := d.query(count, without, c.within(s))
+		sql, err := c.countWithout(without, s)
 		if err != nil {
 			return nil, err
 		}

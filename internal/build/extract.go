@@ -33,6 +33,7 @@ type extraction struct {
 	batch    []catalog.Segment // or nil for all, if there has been no survey
 	pushdown *rewrite.Pushdown // or nil, for raw rows
 	readers  int
+	rows     float64 // as estimated
 }
 
 func (s *step) selectionOf(segments []catalog.Segment) rewrite.Selection {
@@ -50,22 +51,22 @@ func (s *step) selectionOf(segments []catalog.Segment) rewrite.Selection {
 // planExtraction settles, by the cube's options or else by estimate, who groups the rows and over how many connections they come.
 func (s *step) planExtraction(ctx context.Context, batch []catalog.Segment) (*extraction, error) {
 	e, created := &extraction{step: s, batch: batch}, s.cube.Command
-	rows := float64(registry.Rows(batch))
+	e.rows = float64(registry.Rows(batch))
 	if s.cube.Model.Partition < 0 || batch == nil {
 		plan, err := e.plan(ctx, rewrite.Selection{})
-		if rows = plan.Rows; err != nil {
+		if e.rows = plan.Rows; err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	if e.readers, _ = strconv.Atoi(created.Option(rewrite.Readers).Value); e.readers == 0 && rows >= fewRows {
+	if e.readers, _ = strconv.Atoi(created.Option(rewrite.Readers).Value); e.readers == 0 && e.rows >= fewRows {
 		e.readers, err = e.usefulReaders(ctx)
 	}
 	grouped := optionIs(created, rewrite.Extraction, "pushdown")
 	// A foreign table might be read in full for the trial too.
-	if err == nil && !grouped && !optionIs(created, rewrite.Extraction, "raw") && rows >= fewRows && !s.cube.Foreign {
+	if err == nil && !grouped && !optionIs(created, rewrite.Extraction, "raw") && e.rows >= fewRows && !s.cube.Foreign {
 		var share float64
-		share, err = e.groupsPerRow(ctx, rows)
+		share, err = e.groupsPerRow(ctx)
 		grouped = share <= s.admin.Dialect.WorthGrouping
 	}
 	if grouped && !s.onlyRaw {
@@ -74,10 +75,10 @@ func (s *step) planExtraction(ctx context.Context, batch []catalog.Segment) (*ex
 	return e, err
 }
 
-// groupsPerRow estimates the share of some rows that would be left after grouping. The planner's guess is
+// groupsPerRow estimates the share of the rows that would be left after grouping. The planner's guess is
 // of no use, since for several columns it is a tenth at most. So the first rows are grouped as a trial.
-func (e *extraction) groupsPerRow(ctx context.Context, rows float64) (float64, error) {
-	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), int(min(max(rows/trialShare, leastTrial), mostTrial)))
+func (e *extraction) groupsPerRow(ctx context.Context) (float64, error) {
+	query, err := e.cube.Model.Pushdown().TrialSQL(e.selectionOf(e.batch), int(min(max(e.rows/trialShare, leastTrial), mostTrial)))
 	if err != nil {
 		return 1, err
 	}
@@ -97,7 +98,7 @@ func (e *extraction) groupsPerRow(ctx context.Context, rows float64) (float64, e
 	}
 	// The trial tells only of the segments that it met, and no group spans two.
 	segments, err := e.countSegments(ctx)
-	return groupShare(sizes, rows*min(1, float64(len(keys))/segments)), err
+	return groupShare(sizes, e.rows*min(1, float64(len(keys))/segments)), err
 }
 
 // countSegments has the planner guess, if there has been no survey.

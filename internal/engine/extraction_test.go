@@ -87,20 +87,27 @@ func TestPushdownAtTheLimits(t *testing.T) {
 	db.Served("SELECT k, count(*) FROM overflows GROUP BY k")
 }
 
+// connectAdmin also returns the id of the database's only cube.
+func connectAdmin(t *testing.T, db *enginetest.DB) (*catalog.Admin, int64) {
+	t.Helper()
+	admin, err := catalog.Connect(t.Context(), db.Config.Upstream, db.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(admin.Close)
+	definitions, err := admin.Definitions(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return admin, definitions[0].ID
+}
+
 func TestReadersShareOneSnapshot(t *testing.T) {
 	db := enginetest.New(t, "CREATE TABLE t AS SELECT 'before' AS state", "CREATE CUBE c WITH (max_staleness = '1 day') AS SELECT count(*) FROM t")
 	ctx := t.Context()
-	admin, err := catalog.Connect(ctx, db.Config.Upstream, db.Name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer admin.Close()
-	definitions, err := admin.Definitions(ctx)
-	if err != nil {
-		t.Fatal(err)
-	}
+	admin, cube := connectAdmin(t, db)
 	var rows strings.Builder
-	err = admin.InSnapshot(ctx, definitions[0].ID, &catalog.Family{}, func(s *catalog.Snapshot) error {
+	err := admin.InSnapshot(ctx, cube, &catalog.Family{}, func(s *catalog.Snapshot) error {
 		db.Exec("UPDATE t SET state = 'after'")
 		readers, err := s.Share(ctx, 2)
 		for _, reader := range readers {
@@ -111,6 +118,42 @@ func TestReadersShareOneSnapshot(t *testing.T) {
 	})
 	if err != nil || strings.Count(rows.String(), "before") != 2 {
 		t.Errorf("the readers saw %q: %v", rows.String(), err)
+	}
+}
+
+func TestOnlyAnIndexInTheSnapshotProvesAJoinNeedless(t *testing.T) {
+	db := enginetest.New(t, "CREATE TABLE t (k int); CREATE TABLE keyed (k int PRIMARY KEY); CREATE TABLE late AS SELECT 1 AS k FROM generate_series(1, 2)",
+		"CREATE CUBE c WITH (max_staleness = '1 day') AS SELECT count(*) FROM t")
+	ctx := t.Context()
+	admin, cube := connectAdmin(t, db)
+	var oids []uint32
+	for _, name := range []string{"keyed", "late"} {
+		table, err := admin.Table(ctx, []string{"public"}, name)
+		if oids = append(oids, table.OID); err != nil {
+			t.Fatal(err)
+		}
+	}
+	family, err := admin.Family(ctx, oids)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = admin.InSnapshot(ctx, cube, family, func(s *catalog.Snapshot) error {
+		expect := func(lookup string, want bool) {
+			const count = "SELECT count(*) FROM t"
+			if same, err := s.SamePlan(ctx, [2]string{count, count + " LEFT JOIN " + lookup + " USING (k)"}); same != want || err != nil {
+				t.Errorf("for %s, got %v and %v", lookup, same, err)
+			}
+		}
+		expect("keyed", true)
+		expect("late", false)
+		db.Exec("DELETE FROM late")
+		db.Exec("CREATE UNIQUE INDEX ON late (k)")
+		_, err := s.Count(ctx, "SELECT count(*) FROM pg_catalog.pg_language") // a new lock, at which the server learns of the index
+		expect("late", false)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
