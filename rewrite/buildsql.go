@@ -72,40 +72,53 @@ func (d *Definition) TypesSQL() (string, error) {
 	return d.query(values, nil, nil)
 }
 
-// CountSQL returns a query that counts the source's rows.
-func (c *Cube) CountSQL(s Selection) (string, error) { return c.countWithout(nil, s) }
+// An omission is a lookup that a query could leave out, followed by those that are joined through it.
+type omission []int
 
-func (c *Cube) countWithout(lookups []int, s Selection) (string, error) {
-	return c.query([]*pg.Node{new(template).expression("pg_catalog.count(*)")}, lookups, c.within(s))
+func (o omission) isUsedBy(e *expr) bool {
+	return e.find(func(e *expr) bool { return isColumn(e) && slices.Contains(o, e.column.table) }) != nil
 }
 
-// CountsWithout returns, for each lookup that a query could leave out, a query
-// that counts the source's rows without it. A left join loses no rows, so an
-// equal count proves that it repeated none. The query is "" where no count can.
-func (c *Cube) CountsWithout(s Selection) (map[int]string, error) {
-	d := c.Definition
-	queries := map[int]string{}
-	for table, lookup := range d.source.joins {
-		without := []int{table}
-		uses := func(condition *expr) bool {
-			return condition.find(func(e *expr) bool { return isColumn(e) && slices.Contains(without, e.column.table) }) != nil
-		}
+func (d *Definition) omissions() (all []omission) {
+	for table := range d.source.joins {
+		o := omission{table}
 		for _, j := range d.source.joins {
-			if slices.ContainsFunc(d.dependencies(j), uses) {
-				without = appendNew(without, j.table)
+			if slices.ContainsFunc(d.dependencies(j), o.isUsedBy) {
+				o = appendNew(o, j.table)
 			}
 		}
-		if !lookup.left || slices.ContainsFunc(d.source.where, uses) || slices.ContainsFunc(without, func(t int) bool { return !d.source.joins[t].left }) {
-			continue // every query that is served has this table
+		if !slices.ContainsFunc(d.source.where, o.isUsedBy) && !slices.ContainsFunc(o, func(t int) bool { return !d.source.joins[t].left }) {
+			all = append(all, o)
 		}
-		if queries[table] = ""; s.Only && uses(c.key()) {
-			continue
-		}
-		sql, err := c.countWithout(without, s)
-		if err != nil {
-			return nil, err
-		}
-		queries[table] = sql
 	}
-	return queries, nil
+	return all
+}
+
+// A Lookup is a left join that a query could leave out, if it repeats no row.
+type Lookup struct {
+	Table int
+	// Count counts the selected rows without it. A left join loses no rows, so an equal count proves that it
+	// repeated none. It is "" where no count can.
+	Count string
+	// Facts are a query with it and one without. They have one plan if the planner can prove the same.
+	Facts [2]string
+}
+
+// Lookups returns those of the cube, for a selection of its rows.
+func (c *Cube) Lookups(s Selection) (all []Lookup, err error) {
+	query := func(value string, without omission, conditions []*pg.Node) (sql string) {
+		if err == nil {
+			sql, err = c.query([]*pg.Node{new(template).expression(value)}, without, conditions)
+		}
+		return sql
+	}
+	facts := "pg_catalog.count(" + tableAlias(0) + ".*)" // or only one of the two could do with an index
+	for _, o := range c.omissions() {
+		lookup := Lookup{Table: o[0], Facts: [2]string{query(facts, nil, nil), query(facts, o, nil)}}
+		if !s.Only || !o.isUsedBy(c.key()) {
+			lookup.Count = query("pg_catalog.count(*)", o, c.within(s))
+		}
+		all = append(all, lookup)
+	}
+	return all, err
 }

@@ -83,14 +83,15 @@ func (c *Cube) keyIn(t *template, array, null string) *pg.Node {
 	return t.expression(fmt.Sprintf("%s OPERATOR(pg_catalog.=) ANY (%s) OR %s AND %[1]s IS NULL", key, array, null))
 }
 
-// KeysSQL returns a query for the segment key of each row of the source. With
-// only set, it takes an array of keys, and whether the NULL key is among them.
+// KeysSQL returns a query for the segment key of each row of the source, not counting those that a lookup repeats,
+// since without lookups an index may do. With only set, it takes an array of keys, and whether the NULL key is among them.
 func (c *Cube) KeysSQL(only bool) (string, error) {
 	var conditions []*pg.Node
 	if only {
 		conditions = append(conditions, c.keyIn(new(template), "$1", "$2"))
 	}
-	return c.query([]*pg.Node{c.key().tree(tableColumn)}, nil, conditions)
+	needless := slices.DeleteFunc(c.omissions(), func(o omission) bool { return o.isUsedBy(c.key()) })
+	return c.query([]*pg.Node{c.key().tree(tableColumn)}, slices.Concat(needless...), conditions)
 }
 
 // A Trace is the segment key as an expression on the columns of one relation, whose alias is t0.

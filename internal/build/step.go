@@ -103,7 +103,7 @@ func (s *step) discover(ctx context.Context, rows map[string]int64) (err error) 
 	keys, null := registry.KeyArray(model, slices.Sorted(maps.Keys(rows)))
 	s.segments, err = s.snapshot.Survey(ctx, "SELECT pg_catalog.unnest($1)", maxSegments, model.Fields[model.Partition].Type.Array, keys, null)
 	for i := range s.segments {
-		s.segments[i].Version, s.segments[i].Rows = s.version, rows[s.segments[i].Key]
+		s.segments[i].Version = s.version
 	}
 	return err
 }

@@ -60,6 +60,11 @@ func TestReadersMissNoRow(t *testing.T) {
 		db.Served(c.query)
 		if strings.Contains(c.query, "twice") { // which repeats rows, so a query cannot leave it out
 			db.Check("lookup_not_unique", "SELECT day, count(*) FROM t GROUP BY day")
+			db.Exec("INSERT INTO t VALUES ('2024-01-09', 1)")
+			db.Command("REFRESH CUBE c")
+			if got := db.Command("SELECT min(rows) FROM cuboid.segments"); got[0][0] != "2" {
+				t.Errorf("the new segment has %v rows", got)
+			}
 		}
 		if strings.HasPrefix(c.query, "SELECT day, count(*), sum") {
 			want := [][]string{{"750"}, {"750"}, {"750"}, {"750"}}
