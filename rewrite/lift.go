@@ -137,20 +137,24 @@ func (l *lifter) followWord(t token, here *level, awaited bool) {
 		l.awaited = awaited
 	case "date", "timestamp", "timestamptz":
 		if value := l.peek(); awaited && here.inWhere && value.kind == tokenString {
-			l.lift(t.offset, l.next(), "::"+t.text)
+			l.lift(t.offset, l.next(), t.text)
 		}
 	}
 }
 
-// lift replaces the text from an offset through a literal, which has just been read.
-func (l *lifter) lift(from int, t token, cast string) {
+// lift replaces the text from an offset through a literal, which has just been read. That text may name its type.
+func (l *lifter) lift(from int, t token, typeName string) {
 	value, typ, ok := l.read(t)
 	if !ok || l.keep(t.text) {
 		return
 	}
 	l.lifted.Values, l.lifted.Types = append(l.lifted.Values, []byte(value)), append(l.lifted.Types, typ)
+	param := "$" + strconv.Itoa(len(l.lifted.Values))
+	if typeName != "" { // after "::", what follows could go on the name
+		param = "CAST(" + param + " AS " + typeName + ")"
+	}
 	l.out.Grow(len(l.sql) - l.written)
-	for _, part := range [...]string{l.sql[l.written:from], " $", strconv.Itoa(len(l.lifted.Values)), cast, " "} {
+	for _, part := range [...]string{l.sql[l.written:from], " ", param, " "} {
 		l.out.WriteString(part)
 	}
 	l.written = l.at

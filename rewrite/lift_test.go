@@ -10,7 +10,7 @@ import (
 var liftCases = map[string]string{
 	"SELECT a FROM t WHERE a = 'x' AND b>=17 AND c != 'it''s'":                                     `SELECT a FROM t WHERE a = $1 AND b>= $2 AND c != $3 ["x" "17" "it's"] [0 23 0]`,
 	"SELECT FROM t WHERE a IN('x', 2) AND f('y', 3) = 'kept'":                                      `SELECT FROM t WHERE a IN( $1 , $2 ) AND f('y', 3) = 'kept' ["x" "2"] [0 23]`,
-	"SELECT FROM t WHERE d BETWEEN date '1' AND '2'::date AND 'z'":                                 `SELECT FROM t WHERE d BETWEEN $1::date AND $2 ::date AND 'z' ["1" "2"] [0 0]`,
+	"SELECT FROM t WHERE d BETWEEN date '1' AND '2'::date AND 'z'":                                 `SELECT FROM t WHERE d BETWEEN CAST($1 AS date) AND $2 ::date AND 'z' ["1" "2"] [0 0]`,
 	"SELECT FROM t WHERE d < to_date('1', 'Y') AND s LIKE'a%'":                                     `SELECT FROM t WHERE d < to_date( $1 , 'Y') AND s LIKE $2 ["1" "a%"] [0 0]`,
 	"WITH w AS (SELECT FROM t WHERE a = 1) SELECT a = 2 FROM w GROUP BY a = 2 HAVING count(*) > 3": `WITH w AS (SELECT FROM t WHERE a = $1 ) SELECT a = 2 FROM w GROUP BY a = 2 HAVING count(*) > 3 ["1"] [23]`,
 

@@ -26,6 +26,8 @@ func (a *attempt) asRefusal(ctx context.Context, err error) (*rewrite.Refusal, e
 		return nil, canceled("statement timeout")
 	case fromPostgres && pgErr.Code == "42501":
 		return rewrite.Refuse(noPrivilege, "the role lacks a privilege"), nil
+	case fromPostgres && pgErr.Code == "55P03":
+		return lockedOut, nil
 	case fromPostgres && strings.Contains(pgErr.Message, rewrite.CutMarker):
 		return rewrite.Refuse(coarseBuckets, "a join compares a time with values that cut through the cube's buckets of it").
 			WithHint("Give the cube a finer time bucket, or one in the session's time zone."), nil

@@ -11,7 +11,8 @@ import (
 // lift makes parameters of the literals in the query's filters, so that it shares a plan with others of its shape.
 // A literal that a cube's definition has too stays, since the match may turn on it.
 func (a *attempt) lift() {
-	if a.literal || !a.mode.binds() || a.query != a.text || len(a.bind.Parameters) > 0 || len(a.bind.ParameterFormatCodes) > 0 || a.readAs != a.session.readings() {
+	if a.literal || !a.mode.binds() || a.query != a.text || len(a.query) > keptAnalysisBytes ||
+		len(a.bind.Parameters) > 0 || len(a.bind.ParameterFormatCodes) > 0 || a.readAs != a.session.readings() {
 		return
 	}
 	lifted := rewrite.Lift(a.query, func(literal string) bool {
@@ -29,17 +30,23 @@ var errUnliftable = refused{rewrite.Refuse(rewrite.UnsupportedSQL, "the statemen
 
 // judgeLifted refuses a plan for lifted literals that may not be as good, or mean the same, as one for the query as written.
 func (a *attempt) judgeLifted(plan *rewrite.Plan) error {
-	if a.lifted == nil || rewrite.LiftableTypes(a.findings.types) && plan.OnlyFiltered(len(a.lifted.Values)) {
+	f := a.findings // whose notices would point into the wrong text
+	if a.lifted == nil || rewrite.LiftableTypes(f.types) && plan.OnlyFiltered(len(a.lifted.Values)) && f.description.notices == nil {
 		return nil
 	}
 	a.written.unliftable.Store(true)
 	return errUnliftable
 }
 
+// ofAnyWording are the reasons for which a cube would also refuse the query with its literals.
+var ofAnyWording = []rewrite.Reason{
+	disabled, serializable, stale, unbuilt, otherVersion, noPrivilege, rowSecurity, distrusted, untested, inexact, rewrite.TooLarge,
+}
+
 // mayOweToLifting reports whether the query as written might be served after all, or refused in other words.
 func (a *attempt) mayOweToLifting(refusal *rewrite.Refusal) bool {
-	ofTheSession := []rewrite.Reason{disabled, serializable, stale, unbuilt, otherVersion, noPrivilege, rowSecurity, distrusted, untested}
-	return a.lifted != nil && refusal != nil && refusal != drawn && (len(a.cubes) > 1 || !slices.Contains(ofTheSession, refusal.Reason))
+	return a.lifted != nil && refusal != nil && refusal != drawn && refusal != lockedOut &&
+		(len(a.cubes) > 1 || !slices.Contains(ofAnyWording, refusal.Reason))
 }
 
 // asWritten returns the query with its literals.

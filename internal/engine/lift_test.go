@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -39,7 +40,9 @@ func TestLiftedLiteralsMeanTheSame(t *testing.T) {
 		db.Served("SELECT d, count(*) FROM t WHERE " + filter + " GROUP BY 1")
 	}
 	db.Check("", "SELECT d, count(*) FROM t WHERE d > '2024-13-03 12:00' GROUP BY 1", "SELECT d, count(*) FROM t WHERE s = '40000' GROUP BY 1",
-		"WITH unused AS (SELECT FROM t WHERE d = 'never') SELECT count(*) FROM t")
+		"WITH unused AS (SELECT FROM t WHERE d = 'never') SELECT count(*) FROM t",
+		"SELECT count(*) FROM t WHERE d > timestamp '2024-01-03' with time zone")
+	db.Served("SELECT count(*) FROM t WHERE d > '2024-01-03'::timestamp(7)") // whose warning has a position
 
 	// The literal is read in the zone of its Parse.
 	db.Both("SET TimeZone = 'Asia/Tokyo'")
@@ -55,4 +58,23 @@ func TestLiftedLiteralsMeanTheSame(t *testing.T) {
 	db.Exec("ALTER TABLE t ALTER d TYPE timestamp")
 	db.Command("REFRESH CUBE c")
 	db.Served(typed)
+}
+
+// A probe that fails leaves an error in the server's log, and ends a transaction.
+func TestLiftingFailsOnlyOnce(t *testing.T) {
+	db := newShop(t)
+	transactions := func() int {
+		n, err := strconv.Atoi(db.Command("SELECT split_part(virtualtransaction, '/', 2) FROM pg_locks WHERE pid = pg_backend_pid() LIMIT 1")[0][0])
+		must(t, err)
+		return n
+	}
+	for _, filter := range []string{"7 = 7 OR size > 100 / 0", "false = ('north' IS NULL)"} {
+		query := "SELECT count(*) + 1 FROM sales WHERE (" + filter + ") AND day < now()"
+		db.Served(query)
+		enginetest.Eventually(t, "a run in one transaction of "+query, func() bool { // a backend also starts some of its own
+			before := transactions()
+			db.Command(query)
+			return transactions() == before+2
+		})
+	}
 }

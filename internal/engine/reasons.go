@@ -36,6 +36,7 @@ var (
 	noCube       = rewrite.Refuse(rewrite.NoCube, "this proxy has no cube on the tables of this query").
 			WithHint("Create one with CREATE CUBE. If cuboid.cubes lists one, this proxy is still building it.")
 	damaged     = rewrite.Refuse(unbuilt, "a file of the cube is damaged, and will be built again")
+	lockedOut   = rewrite.Refuse(probeFailed, "a probe ran into lock_timeout")
 	unusualText = rewrite.Refuse(unusualSettings, "the session does not read SQL as UTF-8 with standard strings").
 			WithHint("Set client_encoding to UTF8 and standard_conforming_strings on.")
 	midTransaction = rewrite.Refuse(transactionState, "the transaction has failed, or holds work that a failed probe would undo").

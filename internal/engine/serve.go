@@ -101,9 +101,12 @@ func (s *session) serve(ctx context.Context, l *link, r request) (*attempt, outc
 	refusal, err := a.try(ctx)
 	if a.mayOweToLifting(refusal) {
 		a.cubes.release()
+		general, failed := a.written, refusal.Reason == probeFailed
 		r.literal = true
 		a = begin()
-		refusal, err = a.try(ctx)
+		if refusal, err = a.try(ctx); failed && refusal == nil && err == nil { // or each run would leave an error in the server's log
+			general.unliftable.Store(true)
+		}
 	}
 	result := outcome{refusal: refusal, started: a.started}
 	if refusal == drawn {
