@@ -28,7 +28,7 @@ type present struct {
 }
 
 type observer struct {
-	mu    sync.Mutex
+	turn  chan struct{} // full while the fields below are in use
 	admin *catalog.Admin
 	uses  int
 	timer *time.Timer
@@ -38,7 +38,10 @@ type observer struct {
 }
 
 func (p *present) observer(database string) *observer {
-	entry, _ := p.observers.LoadOrStore(database, &observer{})
+	entry, ok := p.observers.Load(database)
+	if !ok {
+		entry, _ = p.observers.LoadOrStore(database, &observer{turn: make(chan struct{}, 1)})
+	}
 	return entry.(*observer) //nolint:forcetypeassert // nothing else is stored
 }
 
@@ -53,8 +56,12 @@ func (p *present) use(ctx context.Context, database string, work func(context.Co
 	ctx, cancel := context.WithTimeout(ctx, presentTimeout)
 	defer cancel()
 	o := p.observer(database)
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	select {
+	case o.turn <- struct{}{}:
+		defer func() { <-o.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	defer func() { o.failing.Store(err != nil) }()
 	if o.admin == nil {
 		admin, err := catalog.Connect(ctx, p.upstream, database)
@@ -72,9 +79,9 @@ func (p *present) use(ctx context.Context, database string, work func(context.Co
 }
 
 func (o *observer) close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+	o.turn <- struct{}{}
 	o.disconnect()
+	<-o.turn
 }
 
 func (o *observer) disconnect() {

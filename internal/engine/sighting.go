@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/cuboid-db/cuboid/catalog"
 )
@@ -74,8 +75,12 @@ func (a *attempt) recall(f *findings, cubes cubeSet) bool {
 	return f.complete
 }
 
-// borrowedChecks is how many of a session's first checks may be made elsewhere. Planning its own takes 30 times as long.
-const borrowedChecks = 4
+const (
+	// borrowedChecks is how many of a session's first checks may be made elsewhere. Planning its own takes 30 times as long.
+	borrowedChecks = 4
+	// borrowTimeout is short, since a pooler may have no backend for that until the session gives up its own.
+	borrowTimeout = 200 * time.Millisecond
+)
 
 // mayBorrow reports whether the catalogs are better read on another connection. They are while new sessions keep coming.
 func (a *attempt) mayBorrow() bool {
@@ -90,8 +95,8 @@ func (a *attempt) mayBorrow() bool {
 // In read committed a later snapshot serves as well as the session's own, since that of its next step would be later too.
 func (a *attempt) borrow(ctx context.Context, f *findings, cubes cubeSet) bool {
 	var meanings catalog.Meanings
-	common := f.Moment != "" && strings.HasPrefix(f.Isolation, "read ")
-	if common && a.session.engine.present.use(ctx, a.session.client.Database(), func(ctx context.Context, admin *catalog.Admin) error {
+	common := true
+	read := func(ctx context.Context, admin *catalog.Admin) error {
 		rows, err := admin.QuickRows(ctx, a.analysis.meaningsSQL)
 		meanings = catalog.ParseMeanings(rows)
 		for i := 0; i < len(cubes) && err == nil; i++ {
@@ -100,11 +105,15 @@ func (a *attempt) borrow(ctx context.Context, f *findings, cubes cubeSet) bool {
 			common = common && f.Moment.SameServer(f.statuses[cubes[i]].Moment)
 		}
 		return err
-	}) == nil && common && meanings.AreCommon() {
-		a.addMeanings(f, meanings)
-		a.link.cache.sighting.keep(a.analysis.meaningsSQL, f)
-		return true
 	}
-	a.session.borrowed = borrowedChecks + 1
-	return false
+	ctx, cancel := context.WithTimeout(ctx, borrowTimeout)
+	defer cancel()
+	if f.Moment == "" || !strings.HasPrefix(f.Isolation, "read ") ||
+		a.session.engine.present.use(ctx, a.session.client.Database(), read) != nil || !common || !meanings.AreCommon() {
+		a.session.borrowed = borrowedChecks + 1
+		return false
+	}
+	a.addMeanings(f, meanings)
+	a.link.cache.sighting.keep(a.analysis.meaningsSQL, f)
+	return true
 }
