@@ -9,9 +9,10 @@ import (
 
 // calls is what other goroutines know of a session's calls to its handler. The session's mutex guards it.
 type calls struct {
-	cancel   context.CancelCauseFunc // of the running call, or nil
-	canceled <-chan struct{}         // if set, closed once upstream has the running call's CancelRequest
-	watching bool                    // a call of watch is due
+	cancel    context.CancelCauseFunc // of the running call, or nil
+	canceled  <-chan struct{}         // if set, closed once upstream has the running call's CancelRequest
+	watching  bool                    // a call of watch is due
+	entrusted *Exchange               // if set, the running call leaves it to watch for now
 }
 
 func (s *Session) beginCall() context.Context {
@@ -38,7 +39,13 @@ func (s *Session) endCall() {
 	}
 }
 
-// watch ends the session's context if a connection has closed under a running call.
+func (s *Session) entrust(x *Exchange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls.entrusted = x
+}
+
+// watch ends the session's context if a connection has closed under a running call. Otherwise it keeps upstream awake.
 func (s *Session) watch() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -50,6 +57,8 @@ func (s *Session) watch() {
 		s.end(errClientGone)
 	case hangups[1] != 0:
 		s.end(errUpstreamGone)
+	case s.calls.entrusted != nil:
+		s.calls.entrusted.rouse()
 	}
 	time.AfterFunc(tick, s.watch)
 }

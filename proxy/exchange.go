@@ -20,18 +20,27 @@ type Exchange struct {
 	trigger message // the client's message that is being answered
 	current message // at the start of upstream's input, unless its size is 0
 	state   TxState
+	roused  bool // the last that upstream was sent is the Flush of rouse, so it is due a Sync
 	err     error
 }
 
 // Send queues messages for upstream. The caller adds its own Flush or Sync.
 func (x *Exchange) Send(msgs ...pgproto3.FrontendMessage) {
 	if x.err == nil {
-		x.err = x.session.send(ownerHandler, msgs...)
+		x.err, x.roused = x.session.send(ownerHandler, msgs...), false
 	}
 }
 
-// Dispatch starts to write out what was sent, so that upstream can work while the handler does.
-func (x *Exchange) Dispatch() {
+// Meanwhile writes out what was sent, and runs work while upstream answers. work may not use x.
+// However long it takes, upstream does not find the session idle.
+func (x *Exchange) Meanwhile(work func()) {
+	x.dispatch()
+	x.session.entrust(x)
+	defer x.session.entrust(nil)
+	work()
+}
+
+func (x *Exchange) dispatch() {
 	if upstream := &x.session.upstream; upstream.out.len() > 0 && !upstream.blocked {
 		upstream.flush()
 	}
@@ -42,7 +51,7 @@ func (x *Exchange) Dispatch() {
 // is returned as err.
 func (x *Exchange) Next() (kind byte, err error) {
 	s := x.session
-	for x.Dispatch(); x.err == nil; {
+	for x.dispatch(); x.err == nil; {
 		x.skip()
 		m, ok, err := s.upstream.next(&examinedReplies)
 		switch {
@@ -158,12 +167,23 @@ func (x *Exchange) makeRoom(n int) {
 func (x *Exchange) Flush() error {
 	client := &x.session.client
 	for client.flush(); x.err == nil && client.blocked; {
+		x.rouse()
 		x.wait(false)
 	}
 	if client.broken {
 		x.fail(errClientGone)
 	}
 	return x.err
+}
+
+// rouse stops upstream's timeouts for an idle session, which run from a ReadyForQuery to the next message.
+// A session is not idle while the handler works, or while the client is slow to read its rows.
+func (x *Exchange) rouse() {
+	if t := &x.session.tracker; !x.roused && !t.unsynced && t.receptive() {
+		x.Send(&pgproto3.Flush{})
+		x.dispatch()
+		x.roused = true
+	}
 }
 
 // State is the transaction's state at the start of the call, or at the last ReadyForQuery that Next returned.
@@ -240,6 +260,7 @@ func (x *Exchange) finish() error {
 		pending := s.tracker.pending()
 		return len(pending) > 0 && pending[len(pending)-1].owner == ownerHandler
 	}
+	roused := x.roused
 	if unread() {
 		x.Send(&pgproto3.Flush{})
 	}
@@ -249,7 +270,9 @@ func (x *Exchange) finish() error {
 		}
 		_, x.err = x.Next()
 	}
-	x.skip()
+	if x.skip(); x.err == nil && roused {
+		x.err = s.send(ownerProxy, &pgproto3.Sync{})
+	}
 	if x.err == nil && s.tracker.lost {
 		return errors.New("upstream's replies do not fit the handler's messages")
 	}

@@ -247,3 +247,29 @@ func TestWhatAHandlerSees(t *testing.T) {
 	}
 	equal(t, "calls of Intercept", r.intercepts.Load(), 6)
 }
+
+func TestASessionIsNotIdleWhileItsHandlerWorks(t *testing.T) {
+	const others = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'working'"
+	watcher := connect(t, postgres.Addr())
+	await := func(sql string) { eventually(t, sql, func() bool { return value(t, watcher, sql) == "0" }) }
+	began, resume := make(chan struct{}), make(chan struct{})
+	work := statement{query: func(_ context.Context, x *proxy.Exchange) (bool, error) {
+		err := relayQuery(x, "BEGIN; SET application_name = working; SET idle_in_transaction_session_timeout = 400")
+		x.Meanwhile(func() {
+			began <- struct{}{}
+			<-resume
+		})
+		return true, err
+	}}
+	addr := setup{handler: stub(func(string) statement { return work }).open}.start(t).addr
+	eventually(t, "a session that outlasts the work", func() bool { // on a busy machine, the timeout may come before a tick
+		reply := connect(t, addr).Exec(patient(t), "work")
+		<-began
+		await(others + " AND now() - state_change < '600 ms'")
+		alive := value(t, watcher, others) == "1"
+		resume <- struct{}{}
+		err := reply.Close()
+		await(others) // now it is idle
+		return alive && err == nil
+	})
+}

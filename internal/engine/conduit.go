@@ -9,7 +9,7 @@ import (
 // A conduit carries a link's messages. It is a client's *proxy.Exchange, or an ownConnection.
 type conduit interface {
 	Send(msgs ...pgproto3.FrontendMessage)
-	Dispatch()
+	Meanwhile(work func())
 	Next() (kind byte, err error)
 	Body() ([]byte, error)
 	State() proxy.TxState

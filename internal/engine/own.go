@@ -52,8 +52,10 @@ func (c *ownConnection) Send(msgs ...pgproto3.FrontendMessage) {
 	c.unsettled = true
 }
 
-// Dispatch writes in the background, since Postgres stops reading while its replies go unread.
-func (c *ownConnection) Dispatch() {
+func (c *ownConnection) Meanwhile(work func()) { work() }
+
+// write does so in the background, since Postgres stops reading while its replies go unread.
+func (c *ownConnection) write() {
 	data, earlier, done := c.queued, c.written, make(chan struct{})
 	c.queued, c.written = nil, done
 	socket := c.conn.Conn()
@@ -68,7 +70,7 @@ func (c *ownConnection) Dispatch() {
 
 func (c *ownConnection) Next() (kind byte, err error) {
 	if c.err == nil && len(c.queued) > 0 {
-		c.Dispatch()
+		c.write()
 	}
 	for c.err == nil {
 		var m pgproto3.BackendMessage

@@ -88,9 +88,9 @@ func (a *attempt) conclude(ctx context.Context, work func(context.Context) error
 	if a.release(); !a.bound {
 		l.dropUnnamed()
 	}
-	l.sync()
-	if l.x.Dispatch(); work != nil {
-		if err := work(ctx); err != nil {
+	if l.sync(); work != nil {
+		var err error
+		if l.x.Meanwhile(func() { err = work(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -102,7 +102,11 @@ func (a *attempt) conclude(ctx context.Context, work func(context.Context) error
 
 // bindEmpty is bindStep with no rows in any array.
 func (a *attempt) bindEmpty(step *rewrite.Step) (statement, pgproto3.Bind, error) {
-	return a.bindArrays(step, func(p rewrite.Param) ([]byte, error) { return pgarray.Header(p.Type.Carrier().OID, 0), nil })
+	st, bind, err := a.bindArrays(step, func(p rewrite.Param) ([]byte, error) { return pgarray.Header(p.Type.Carrier().OID, 0), nil })
+	if st.scope != "" { // or it would pass for one whose columns were checked, and be planned for no rows
+		st.scope += " empty"
+	}
+	return st, bind, err
 }
 
 // newTable returns one that has no rows yet.
@@ -154,6 +158,7 @@ func (d *draft) column(set int, o rewrite.Output, format int16) render.Column {
 
 // write sends the client a table's rows, and its tag.
 func (r *relay) write(ctx context.Context, t *render.Table) error {
+	r.x.Meanwhile(t.Sort)
 	rows, err := t.Write(func(messages []byte) error {
 		if ctx.Err() != nil {
 			return interrupted(ctx)

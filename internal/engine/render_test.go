@@ -138,3 +138,34 @@ func TestRenderedListsOfIDs(t *testing.T) {
 		"SELECT u, min(day) FROM t GROUP BY u ORDER BY max(day) DESC, u NULLS FIRST LIMIT 1500")
 	expectRendered(t, db, false, "SELECT u, max(day) - min(day) FROM t GROUP BY u", "SELECT DISTINCT name FROM t ORDER BY 1")
 }
+
+// Postgres has ended its part before the proxy writes the rows. The session is idle only once the client has them.
+func TestASlowReaderIsNotIdle(t *testing.T) {
+	db := enginetest.New(t, "CREATE TABLE t AS SELECT i % 50 AS a, i % 51 AS b FROM generate_series(1, 2550) i",
+		"CREATE CUBE c AS SELECT a, b, count(*) FROM t GROUP BY 1, 2")
+	db.NeedsTriggers()
+	const wide = "SELECT a, b, repeat('x', 10000) FROM t GROUP BY 1, 2"
+	enginetest.Eventually(t, "a session that outlasts its rows", func() bool { // on a busy machine, one may be idle in earnest
+		p := db.Connect(t, "")
+		gone := fmt.Sprint("SELECT WHERE NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = ", p.Proxied.PID())
+		reply := p.Proxied.Exec(t.Context(), "BEGIN; SET idle_in_transaction_session_timeout = 200; "+wide)
+		db.Await(gone + " AND (state <> 'idle in transaction' OR now() - state_change < '400 ms'))")
+		alive := p.Direct.ExecParams(t.Context(), gone+")", nil, nil, nil, nil).Read().CommandTag.RowsAffected() == 0
+		err := reply.Close()
+		db.Await(gone + ")")
+		must(t, p.Direct.Close(t.Context()))
+		return alive && err == nil
+	})
+}
+
+// The scan runs while Postgres ends the transaction, when it can no longer be asked to compare values.
+func TestRenderedExtremesOfSeveralFiles(t *testing.T) {
+	const query = "SELECT k, min(n), max(price), min(size), count(DISTINCT price) FROM t GROUP BY 1"
+	db := enginetest.New(t, `CREATE DOMAIN price AS numeric; CREATE DOMAIN size AS int;
+		CREATE TABLE t AS SELECT date '2024-01-01' + i % 9 AS d, i % 2 AS k, i / 4.0 AS n, i::price AS price, i::size AS size FROM generate_series(1, 90) i`,
+		"CREATE CUBE c AS "+strings.Replace(query, "k,", "k, d,", 1)+", 2")
+	db.Exec("INSERT INTO t VALUES ('2024-01-02', 1, 0.1, 91, 0)")
+	db.Check(hybrid, query)
+	db.Command("REFRESH CUBE c")
+	expectRendered(t, db, true, query)
+}

@@ -131,7 +131,7 @@ var errOffline = errors.New("a rehearsal cannot ask Postgres")
 type offline struct{}
 
 func (offline) Send(...pgproto3.FrontendMessage) {}
-func (offline) Dispatch()                        {}
+func (offline) Meanwhile(work func())            { work() }
 func (offline) Next() (byte, error)              { return 0, errOffline }
 func (offline) Body() ([]byte, error)            { return nil, errOffline }
 func (offline) State() proxy.TxState             { return proxy.Idle }

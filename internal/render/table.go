@@ -17,6 +17,8 @@ type Table struct {
 	Order   []Direction
 	// Limit is negative if there is none.
 	Offset, Limit int
+
+	places []place // from Sort
 }
 
 // A Batch is some rows. It has a column in Order for each of the table's directions.
@@ -31,7 +33,8 @@ type Direction struct{ Descending, NullsFirst bool }
 // chunkBytes is about how much is handed over at a time.
 const chunkBytes = 48 << 10
 
-// Write gives emit the table's DataRow messages, several at a time, and returns their number. emit may not keep them.
+// Write gives emit the DataRow messages of a table that has been sorted, several at a time, and returns their number.
+// emit may not keep them.
 func (t *Table) Write(emit func(messages []byte) error) (rows int, err error) {
 	var out []byte
 	for batch, row := range t.rows {
@@ -64,7 +67,7 @@ func (t *Table) rows(yield func(*Batch, int) bool) {
 		return seen <= t.Offset || (t.Limit < 0 || seen <= t.Offset+t.Limit) && yield(batch, row)
 	}
 	if t.Order != nil {
-		for _, p := range t.sorted() {
+		for _, p := range t.places {
 			if !offer(&t.Batches[p.batch], int(p.row)) {
 				return
 			}
@@ -93,8 +96,11 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.batch, q.batch), cmp.Compare(p.row, q.row))
 }
 
-// sorted returns the rows in order, at least as far as the limit.
-func (t *Table) sorted() []place {
+// Sort puts the rows in the table's order, if it has one, at least as far as the limit.
+func (t *Table) Sort() {
+	if t.Order == nil {
+		return
+	}
 	total := 0
 	for _, b := range t.Batches {
 		total += b.Len
@@ -120,7 +126,7 @@ func (t *Table) sorted() []place {
 		}
 	}
 	slices.SortFunc(places, place.compare)
-	return places
+	t.places = places
 }
 
 func (t *Table) appendKey(key []byte, columns []Column, row int) []byte {
