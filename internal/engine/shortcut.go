@@ -48,7 +48,9 @@ func (a *attempt) shortcut(ctx context.Context) error {
 	}
 	for _, ofCatalogs := range []bool{!cache.sighting.mayServe(a.analysis.meaningsSQL, cubes), true} {
 		q := a.inquire(cubes, last.environment, ofCatalogs)
-		if err := a.conclude(ctx, work); err != nil {
+		if err := a.conclude(ctx, work); errors.Is(err, context.DeadlineExceeded) {
+			break // the timeout too was only assumed
+		} else if err != nil {
 			return err
 		}
 		f := a.findingsOf(q)

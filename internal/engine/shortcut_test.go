@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/cuboid-db/cuboid/internal/enginetest"
@@ -106,4 +107,18 @@ func TestNewSessionsBorrowOnlyWhatIsCommon(t *testing.T) {
 	db.Exec("REVOKE EXECUTE ON FUNCTION sum(numeric) FROM PUBLIC")
 	db.Connect(t, "").Simple(cube, byRegion)
 	db.Connect(t, role).Simple("", byRegion)
+}
+
+func TestAShortcutKeepsNoTimeoutThatWasReset(t *testing.T) {
+	db := newShop(t)
+	db.NeedsTriggers()
+	enginetest.Eventually(t, "runs under a timeout", func() bool {
+		return db.Proxied.Exec(t.Context(), "SET LOCAL statement_timeout = 200"+strings.Repeat("; "+byRegion, 3)).Close() == nil
+	})
+	holder := enginetest.ConnectTo(t, db.Name)
+	holder.Exec("BEGIN; LOCK sales")
+	reply := db.Proxied.Exec(t.Context(), byRegion)
+	db.Await("SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND now() - query_start > '250 ms'")
+	holder.Exec("COMMIT")
+	must(t, reply.Close())
 }
