@@ -125,16 +125,8 @@ func (s *session) serve(ctx context.Context, l *link, r request) (*attempt, outc
 
 // try runs the attempt until it succeeds, or no cube or approach is left. Each try that binds nothing is undone.
 func (a *attempt) try(ctx context.Context) (*rewrite.Refusal, error) {
-	switch state := a.link.x.State(); {
-	case !a.session.readsUTF8():
-		return unusualText, nil
-	case state != proxy.Idle && state != proxy.InBlock:
-		return midTransaction, nil
-	}
-	if a.query != "" {
-		if refusal := a.analyse(ctx); refusal != nil {
-			return refusal, nil
-		}
+	if refusal := a.hindrance(ctx); refusal != nil {
+		return refusal, nil
 	}
 	var first *rewrite.Refusal
 	for tries := 1; ; tries++ {
@@ -175,6 +167,19 @@ func (a *attempt) try(ctx context.Context) (*rewrite.Refusal, error) {
 			}
 		}
 	}
+}
+
+// hindrance says why no try is worth making, or is nil.
+func (a *attempt) hindrance(ctx context.Context) *rewrite.Refusal {
+	switch state := a.link.x.State(); {
+	case !a.session.readsUTF8():
+		return unusualText
+	case state != proxy.Idle && state != proxy.InBlock:
+		return midTransaction
+	case a.query == "": // it is an EXECUTE, which only Postgres can resolve
+		return nil
+	}
+	return a.analyse(ctx)
 }
 
 // analyse plans the query without asking Postgres, so that most refusals cost no round trip.
