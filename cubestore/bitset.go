@@ -58,35 +58,49 @@ func (b *bitset) absorb(other *bitset) {
 
 func (b *bitset) reset() { b.lo, b.hi = math.MaxInt, 0 }
 
-// A rereader appends the ids that were added to a bitset, repeats included.
-type rereader func(ids []int32) []int32
-
 // sweepCost is that of reading and clearing one block.
 var sweepCost = [...]int64{noVectors: 6, avx2: 3, avx512: 1}
 
-// takeCount returns the size of the union of so many ids. If they are few and far apart, reading them again is
-// quicker than sweeping the blocks between them.
-func (b *bitset) takeCount(added int64, reread rereader) (n int) {
+// takeCount returns the size of the union of a row's sets, which have so many ids. If those are few and far apart,
+// reading them again is quicker than sweeping the blocks between them.
+func (b *bitset) takeCount(added int64, inputs []unionInput, row int) (n int) {
 	if sweepCost[vectors]*int64(b.hi-b.lo) <= 2*added {
 		n = drainWords(b.used())
 	} else {
-		b.ids = reread(b.ids[:0])
-		for _, id := range b.ids {
-			n += bits.OnesCount64(b.words[id>>6])
-			b.words[id>>6] = 0
-		}
+		eachSet(inputs, row, func(r setReader, data []byte, bare bool) { n += b.drainSet(r, data, bare) })
 	}
 	b.reset()
 	return n
 }
 
+// drainSet counts and clears the words in which a set has ids, and perhaps others near them.
+func (b *bitset) drainSet(r setReader, data []byte, bare bool) (n int) {
+	b.ids = b.ids[:0]
+	if bare {
+		b.ids, data = r.appendSet(b.ids, data, bare), nil
+	}
+	for next := new(run); len(data) > 0; {
+		if data = next.cut(data); sweepCost[vectors]*int64(next.end-next.first) <= int64(len(next.entries)) || next.form != offsetRun {
+			n += drainWords(b.words[next.first*blockWords : next.end*blockWords])
+		} else {
+			b.ids = next.appendIDs(b.ids)
+		}
+	}
+	for _, id := range b.ids {
+		n += bits.OnesCount64(b.words[id>>6])
+		b.words[id>>6] = 0
+	}
+	return n
+}
+
 // takeSet writes the union of so many ids. If they are few and far apart, it sorts them instead of sweeping.
-func (b *bitset) takeSet(w *setWriter, added int64, reread rereader) {
+func (b *bitset) takeSet(w *setWriter, added int64, inputs []unionInput, row int) {
 	if sweepCost[vectors]*int64(b.hi-b.lo) <= 16*added {
 		w.addBlocks(b.words, min(b.lo, b.hi), b.hi)
 		clear(b.used())
 	} else {
-		b.ids = reread(grow(nil, b.ids[:0], 2*int(added)))
+		b.ids = grow(nil, b.ids[:0], 2*int(added))
+		eachSet(inputs, row, func(r setReader, data []byte, bare bool) { b.ids = r.appendSet(b.ids, data, bare) })
 		clearBits(b.words, b.ids)
 		w.add(sortIDs(b.ids, b.ids[len(b.ids):cap(b.ids)]))
 	}

@@ -80,19 +80,20 @@ func (d *directory) seenDemands(seen []sighting, split bool) (all []demand) {
 	return all
 }
 
-// imaginedDemands has, for each shape, its totals, and its distinct counts both by cell and across cells.
-func (d *directory) imaginedDemands(shapes []shape) (all []demand) {
+// imaginedDemands has, for each shape, its totals, and its distinct counts both by cell and across cells. If split,
+// other parts have the same cells unless the partition dimension tells them apart.
+func (d *directory) imaginedDemands(shapes []shape, split bool) (all []demand) {
 	for _, s := range shapes {
 		all = append(all, demand{dims: s.dims, space: noSpace, weight: s.weight / 4})
 		// Most counts across cells are over a range of segments, and all are once one is hidden.
-		across := 1.0
+		across, shared := 1.0, false
 		if !s.dims.covers(d.Schema.partitionSet()) {
-			across /= 4
+			across, shared = across/4, split
 		}
 		for space := range d.Spaces {
 			weight := s.weight / float64(len(d.Spaces))
 			all = append(all,
-				demand{dims: s.dims, space: space, separate: d.separate(space, s.dims), addsUp: true, weight: weight},
+				demand{dims: s.dims, space: space, separate: d.separate(space, s.dims), addsUp: !shared, weight: weight},
 				// Any cube with a partition dimension comes to have several parts.
 				demand{dims: s.dims, space: space, separate: d.separate(space, 0), addsUp: d.Schema.Partition < 0, weight: across * weight})
 		}

@@ -18,6 +18,7 @@ const (
 	// Optional products may take the work of reading the base so many times, by how many dimensions it has.
 	minPasses, maxPasses, passesPerDimension = 5, 15, 0.5
 	minWork                                  = 40e6
+	idWork                                   = 4 // the least that such a pass counts for each id
 	// Writing sets takes writeWork times as long as uniting them, and byteWork for each byte of fresh memory.
 	writeWork, byteWork = 4, 2
 	// columnWork is that of reading a cell's code or lane, and cellWork that of numbering, sorting and writing a cell.
@@ -59,7 +60,7 @@ func (d *directory) newPlanner(ctx context.Context, s survey, built []option, b 
 	shapes, others := d.imagineShapes(rng, most), append(d.seenDemands(p.seen, p.split), d.rareDemands()...)
 	p.passes = slices.Repeat([]float64{1.0 / scaffoldShrink}, 1+len(d.Spaces))
 	p.demands = make([][]demand, 1+len(d.Spaces))
-	for _, want := range slices.Concat(d.imaginedDemands(shapes), d.tripleDemands(4*most), others) {
+	for _, want := range slices.Concat(d.imaginedDemands(shapes, p.split), d.tripleDemands(4*most), others) {
 		p.demands[want.space+1] = append(p.demands[want.space+1], d.bySpans(want, len(s.tiers))...)
 	}
 	var imagined, asked []DimSet
@@ -194,7 +195,11 @@ func (p *planner) choose(bytes int64) {
 	passes := min(maxPasses, minPasses+passesPerDimension*float64(p.core().count()))
 	for _, o := range p.taken {
 		if o.dims == p.core() {
-			p.maxWork += passes * max(o.cost, cellCost*o.cells)
+			pass := max(o.cost, cellCost*o.cells)
+			if o.sets { // a build's time follows its ids, however well they pack
+				pass = max(pass, idWork*p.pairs[o.space])
+			}
+			p.maxWork += passes * pass
 		}
 	}
 	p.tally()

@@ -26,8 +26,9 @@ func (s *scaffold) products() []product {
 }
 
 const (
-	scaffoldShrink   = 8 // the base has at least this many cells for each of a scaffold's
-	scaffoldPasses   = 2 // over the base take as long as making one
+	scaffoldShrink   = 8   // the base has at least this many cells for each of a scaffold's
+	scaffoldSpeedup  = 2.3 // and its sets are this much quicker to unite
+	scaffoldPasses   = 2   // over the base take as long as making one
 	minScaffoldUsers = scaffoldPasses + 1
 )
 
@@ -58,11 +59,24 @@ func (p *planner) scaffolds() (all []scaffold) {
 			s.dims, s.children = s.dims|rest[at], append(s.children, rest[at])
 			rest = slices.Delete(rest, at, at+1)
 		}
+		for space, users := range s.users[1:] {
+			if users >= minScaffoldUsers && !p.setsShrink(s.dims, space) {
+				s.users[space+1] = 0
+			}
+		}
 		if slices.Max(s.users) >= minScaffoldUsers {
 			all = append(all, s)
 		}
 	}
 	return all
+}
+
+// setsShrink reports whether a scaffold's sets would be enough quicker to read than the base's. Where cells have many
+// ids each, fewer cells save little.
+func (p *planner) setsShrink(dims DimSet, space int) bool {
+	own := p.setsOption(dims, space, p.estimate(dims, p.survey.cells), p.estimate(dims&p.Spaces[space].Additive, nil))
+	_, base := cheapest(p.taken[:p.required], &demand{dims: dims, space: space}, nil)
+	return scaffoldSpeedup*own.cost <= base
 }
 
 // nextChild returns which of some cuboids widens a scaffold the least, or -1 if even that would make it too large.

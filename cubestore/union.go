@@ -58,15 +58,6 @@ func (u *union) weigh() {
 	}
 }
 
-func (u *union) rereader(row int) rereader {
-	return func(ids []int32) []int32 {
-		for i := range u.inputs {
-			ids = u.inputs[i].appendRow(ids, row)
-		}
-		return ids
-	}
-}
-
 func (u *union) bitset(worker int) *bitset {
 	if u.bitsets[worker] == nil {
 		u.mem.charge(int64(u.blocks) * blockBytes)
@@ -132,7 +123,7 @@ func (u *union) countTogether(ctx context.Context, row int) (int64, error) {
 			b.absorb(other)
 		}
 	}
-	return int64(b.takeCount(u.counts[row], u.rereader(row))), nil
+	return int64(b.takeCount(u.counts[row], u.inputs, row)), nil
 }
 
 // countDistinct returns how many ids each row has. If no two cells of a row can share an id, it needs no sets.
@@ -170,7 +161,7 @@ func (u *union) count(ctx context.Context) (counts []int64, err error) {
 			if err != nil {
 				return err
 			}
-			counts[row] = int64(b.takeCount(counts[row], u.rereader(row)))
+			counts[row] = int64(b.takeCount(counts[row], u.inputs, row))
 		}
 		return nil
 	})
@@ -199,7 +190,7 @@ func (d *directory) uniteSets(ctx context.Context, a *assignment, space int) (ce
 			if err != nil {
 				return err
 			}
-			b.takeSet(&w, u.counts[row], u.rereader(row))
+			b.takeSet(&w, u.counts[row], u.inputs, row)
 		}
 		writers[worker] = w
 		written[task] = setWriter{mem: a.mem, data: clone(a.mem, w.data), counts: clone(a.mem, w.counts), sizes: clone(a.mem, w.sizes), cost: w.cost}

@@ -150,13 +150,15 @@ func (in *unionInput) prefetch(e extent) {
 	prefetch(in.Sets.Data.bytes, lines[:])
 }
 
-// appendRow appends a row's ids, repeats included.
-func (in *unionInput) appendRow(ids []int32, row int) []int32 {
-	short, extents := in.row(row)
-	ids = in.appendSet(ids, short, true)
-	for _, e := range extents {
-		data, bare := in.set(e)
-		ids = in.appendSet(ids, data, bare)
+// eachSet visits the encoded sets of a row. An input's short lists are one, in no order.
+func eachSet(inputs []unionInput, row int, visit func(r setReader, data []byte, bare bool)) {
+	for i := range inputs {
+		in := &inputs[i]
+		short, extents := in.row(row)
+		visit(in.setReader, short, true)
+		for _, e := range extents {
+			data, bare := in.set(e)
+			visit(in.setReader, data, bare)
+		}
 	}
-	return ids
 }
