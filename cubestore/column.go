@@ -22,27 +22,26 @@ func packColumn[T integer](mem *arena, values []T) column {
 	if len(values) == 0 {
 		return column{}
 	}
-	base := int64(slices.Min(values))
-	width := bits.Len64(uint64(int64(slices.Max(values)) - base))
+	least, most := values[0], values[0]
+	for _, v := range values {
+		least, most = min(least, v), max(most, v)
+	}
+	base, width := int64(least), uint(bits.Len64(uint64(int64(most)-int64(least))))
 	if width == 0 {
 		return column{Base: base}
 	}
 	if width > 56 {
 		width = 64
 	}
-	data := alloc[byte](mem, packedSize(len(values), width))
+	data := alloc[byte](mem, packedSize(len(values), int(width)))
 	var word uint64
-	at, used := 0, 0
+	var at, used uint
 	for _, v := range values {
-		delta := uint64(int64(v) - base)
-		word |= delta << used
-		if used += width; used >= 64 {
-			binary.LittleEndian.PutUint64(data[at:], word)
-			at, used = at+8, used-64
-			word = delta >> (width - used)
-		}
+		word |= uint64(int64(v)-base) << (used & 63)
+		used += width
+		binary.LittleEndian.PutUint64(data[at:at+8], word)
+		at, word, used = at+used>>3, word>>(used&^7), used&7
 	}
-	binary.LittleEndian.PutUint64(data[at:], word)
 	return column{Base: base, Bits: uint8(width), Data: blob{bytes: data}}
 }
 
