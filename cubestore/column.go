@@ -3,7 +3,6 @@ package cubestore
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 )
 
 // padding follows packed values, so that the last one can be read with a whole-word load.
@@ -83,13 +82,6 @@ func fill[T integer](s []T, v T) {
 	for i := range s {
 		s[i] = v
 	}
-}
-
-// zeroed returns n zeros, in s if it has room.
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }
 
 // pick returns the values at some indexes.
