@@ -185,7 +185,7 @@ func (a *attempt) readCatalogs(q *inquiry, f *findings) {
 // addMeanings completes findings that have their statuses.
 func (a *attempt) addMeanings(f *findings, meanings catalog.Meanings) {
 	f.meanings, f.complete = meanings, true
-	f.digest = f.Digest + meanings.Digest() + packTypes(f.types) + string(f.description.raw)
+	f.digest = f.Digest + meanings.Digest() + packTypes(f.types, f.description.params) + string(f.description.raw)
 	for _, v := range a.views {
 		f.digest += packTypes([]uint32{v.OID})
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cuboid-db/cuboid/internal/enginetest"
 )
@@ -43,6 +44,10 @@ func TestLiftedLiteralsMeanTheSame(t *testing.T) {
 		"WITH unused AS (SELECT FROM t WHERE d = 'never') SELECT count(*) FROM t",
 		"SELECT count(*) FROM t WHERE d > timestamp '2024-01-03' with time zone")
 	db.Served("SELECT count(*) FROM t WHERE d > '2024-01-03'::timestamp(7)") // whose warning has a position
+
+	for _, declared := range [][]uint32{nil, nil, nil, {pgtype.Int4OID}} {
+		db.Script("", &pgproto3.Parse{Query: "SELECT count(*) FROM t WHERE s = 5", ParameterOIDs: declared}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Sync{})
+	}
 
 	// The literal is read in the zone of its Parse.
 	db.Both("SET TimeZone = 'Asia/Tokyo'")
