@@ -12,9 +12,10 @@ import (
 
 func (s *stage) runBuild(ctx context.Context) error {
 	var anonymous, resident float64
-	seconds, err := interleave(exactly(s.rounds), 2, func(i int) (float64, error) {
-		if i == 0 {
-			return s.timeBareCopy(ctx)
+	copies := []string{"columns", "joined"}
+	seconds, err := interleave(exactly(s.rounds), len(copies)+1, func(i int) (float64, error) {
+		if i < len(copies) {
+			return s.timeBareCopy(ctx, s.extras[copies[i]])
 		}
 		if err := s.rebuild(ctx, s.cube); err != nil {
 			return 0, err
@@ -29,14 +30,18 @@ func (s *stage) runBuild(ctx context.Context) error {
 		return err
 	}
 	s.printf("Times are medians of %d interleaved rounds, and memory is the most in any.\n", s.rounds)
-	t := table{header: []string{"Cube", "Bare COPY, s", "Build, s", "Build / COPY", "Anonymous memory, MiB", "With mapped files, MiB", "Files, MB", "% of the tables"}}
-	t.add(s.cube.name, seconds[0], seconds[1], seconds[1]/seconds[0], anonymous, resident, s.built.bytes/1e6, 100*s.built.bytes/s.tableBytes)
+	t := table{header: []string{
+		"Cube", "Build, s", "COPY, s", "Build / COPY", "COPY with joins, s", "Build / that",
+		"Anonymous memory, MiB", "With mapped files, MiB", "Files, MB", "% of the tables",
+	}}
+	bare, joined, build := seconds[0], seconds[1], seconds[2]
+	t.add(s.cube.name, build, bare, build/bare, joined, build/joined, anonymous, resident, s.built.bytes/1e6, 100*s.built.bytes/s.tableBytes)
 	t.print(s.out)
 	return nil
 }
 
-func (s *stage) timeBareCopy(ctx context.Context) (float64, error) {
-	columns := strings.TrimSuffix(s.extras["columns"], ";")
+func (s *stage) timeBareCopy(ctx context.Context, query string) (float64, error) {
+	columns := strings.TrimSuffix(query, ";")
 	if columns == "" || s.cubeFile != usualCube {
 		return missing, nil
 	}
