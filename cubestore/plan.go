@@ -60,7 +60,8 @@ func (d *directory) newPlanner(ctx context.Context, s survey, built []option, b 
 	shapes, others := d.imagineShapes(rng, most), append(d.seenDemands(p.seen, p.split), d.rareDemands()...)
 	p.passes = slices.Repeat([]float64{1.0 / scaffoldShrink}, 1+len(d.Spaces))
 	p.demands = make([][]demand, 1+len(d.Spaces))
-	for _, want := range slices.Concat(d.imaginedDemands(shapes, p.split), d.tripleDemands(4*most), others) {
+	oneOfSeveral := 2*b.Rows > 3*b.rows // before a build, the cube's rows are only a guess
+	for _, want := range slices.Concat(d.imaginedDemands(shapes, oneOfSeveral), d.tripleDemands(4*most), others) {
 		p.demands[want.space+1] = append(p.demands[want.space+1], d.bySpans(want, len(s.tiers))...)
 	}
 	var imagined, asked []DimSet
