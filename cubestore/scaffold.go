@@ -27,7 +27,7 @@ func (s *scaffold) products() []product {
 
 const (
 	scaffoldShrink   = 8   // the base has at least this many cells for each of a scaffold's
-	scaffoldSpeedup  = 2.5 // and its sets are this much quicker to unite
+	scaffoldSpeedup  = 1.9 // and its sets are this much quicker to unite
 	scaffoldPasses   = 2   // over the base take as long as making one
 	minScaffoldUsers = scaffoldPasses + 1
 )
