@@ -120,7 +120,7 @@ func TestAbsorb(t *testing.T) {
 	r, a, b := setReader{idBytes: 2, idMask: 0xffff}, getBitset(4), getBitset(4)
 	a.addBare(r, []byte{0, 2, 1, 2, 7: 0}[:4])
 	b.addBare(r, []byte{1, 0, 0, 2, 0, 7, 9: 0}[:6])
-	if a.absorb(b); a.takeCount(5, nil, 0) != 4 {
+	if a.absorb(b); a.takeCount(100, nil, 0) != 4 {
 		t.Error("the union does not have 4 ids")
 	}
 	if left := countWords(a.words) + countWords(b.words); left != 0 {
