@@ -26,9 +26,8 @@ func (s *scaffold) products() []product {
 }
 
 const (
-	scaffoldShrink   = 8   // the base has at least this many cells for each of a scaffold's
-	scaffoldSpeedup  = 1.9 // and its sets are this much quicker to unite
-	scaffoldPasses   = 2   // over the base take as long as making one
+	scaffoldShrink   = 8 // the base has at least this many cells for each of a scaffold's
+	scaffoldPasses   = 2 // over the base take as long as making one
 	minScaffoldUsers = scaffoldPasses + 1
 )
 
@@ -71,12 +70,11 @@ func (p *planner) scaffolds() (all []scaffold) {
 	return all
 }
 
-// setsShrink reports whether a scaffold's sets would be enough quicker to read than the base's. Where cells have many
-// ids each, fewer cells save little.
+// setsShrink reports whether a scaffold's sets would be quicker to read than the base's.
 func (p *planner) setsShrink(dims DimSet, space int) bool {
 	own := p.setsOption(dims, space, p.estimate(dims, p.survey.cells), p.estimate(dims&p.Spaces[space].Additive, nil))
 	_, base := cheapest(p.taken[:p.required], &demand{dims: dims, space: space}, nil)
-	return scaffoldSpeedup*own.cost <= base
+	return own.cost <= base
 }
 
 // nextChild returns which of some cuboids widens a scaffold the least, or -1 if even that would make it too large.
