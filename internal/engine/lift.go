@@ -30,11 +30,12 @@ var errUnliftable = refused{rewrite.Refuse(rewrite.UnsupportedSQL, "the statemen
 
 // judgeLifted refuses a plan for lifted literals that may not be as good, or mean the same, as one for the query as written.
 func (a *attempt) judgeLifted(plan *rewrite.Plan) error {
-	f := a.findings // whose notices would point into the wrong text
-	if a.lifted != nil && a.bound && len(f.description.params) > 0 { // its Parse declared some, which its Bind lacks
+	switch f := a.findings; {
+	case a.lifted == nil:
+		return nil
+	case a.bound && len(f.description.params) > 0: // its Parse declared some, which its Bind lacks
 		return errUnliftable
-	}
-	if a.lifted == nil || rewrite.LiftableTypes(f.types) && plan.OnlyFiltered(len(a.lifted.Values)) && f.description.notices == nil {
+	case rewrite.LiftableTypes(f.types) && plan.OnlyFiltered(len(a.lifted.Values)) && f.description.notices == nil: // a notice would point into the wrong text
 		return nil
 	}
 	a.written.unliftable.Store(true)
