@@ -24,6 +24,8 @@ var readings = []string{
 const (
 	// SnapshotSQL returns a text that changes whenever a transaction that wrote something ends, or NULL if none can tell that.
 	SnapshotSQL = "SELECT cuboid.moment()"
+	// RewrittenSQL returns a row if the transaction's snapshot may be too old to show the rows of a table that it has read.
+	RewrittenSQL = "SELECT FROM cuboid.rewritten LIMIT 1"
 	// MomentSQL returns the Moment.
 	MomentSQL = "SELECT cuboid.common_moment()"
 	// AdministersSQL says whether the role is a superuser or a member of role $1.

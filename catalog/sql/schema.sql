@@ -170,6 +170,11 @@ SELECT id, generation, version, live AND enabled AS enabled,
             ELSE 'the self-test has yet to run on this version of the server' END AS untested
 FROM :standing :first_change;
 
+-- The relations that this transaction has locked, and that were made, emptied or rewritten since its snapshot was taken.
+CREATE VIEW cuboid.rewritten AS
+SELECT relation FROM pg_locks WHERE :own_locks AND relation >= 16384 AND pg_relation_filenode(relation) IS NOT NULL
+    AND pg_relation_filenode(relation) IS DISTINCT FROM (SELECT relfilenode FROM pg_class c WHERE c.oid = relation);
+
 CREATE VIEW cuboid.meanings AS :meanings;
 
 CREATE VIEW cuboid.readable WITH (security_barrier) AS SELECT * FROM cuboid.definitions WHERE cuboid.may_know(sources);
@@ -243,5 +248,5 @@ END
 $$;
 GRANT USAGE ON SCHEMA cuboid TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA cuboid TO PUBLIC;
-GRANT SELECT ON cuboid.format, cuboid.status, cuboid.meanings, cuboid.cubes, cuboid.segments, cuboid.cuboids, cuboid.dimensions, cuboid.additivity,
+GRANT SELECT ON cuboid.format, cuboid.status, cuboid.rewritten, cuboid.meanings, cuboid.cubes, cuboid.segments, cuboid.cuboids, cuboid.dimensions, cuboid.additivity,
     cuboid.versions, cuboid.exports TO PUBLIC;

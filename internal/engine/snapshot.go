@@ -13,6 +13,7 @@ import (
 // In read committed each step has its own snapshot. One step may still read tables, if the cubes are
 // checked again afterwards: what was unchanged before and after was so in between. Two need one snapshot.
 // Where the transaction is the client's, all that can be done is to see that no other ended meanwhile.
+// A snapshot does not keep the rows of a table that is emptied or rewritten, so reading in one is checked afterwards too.
 // A token can move and move back, so a cube that has those needs one snapshot even for one step.
 
 var (
@@ -23,12 +24,15 @@ var (
 			WithHint("Run it outside a transaction block, or in repeatable read.")}
 )
 
-// liveReads is what an attempt in read committed has read of tables.
+// liveReads is what an attempt has read of tables.
 type liveReads struct {
 	steps int
 	// some is set once one has read even rows that a cube has, which need only be unchanged.
 	some     bool
 	rechecks map[*registry.Cube]*result
+	// inSnapshot and rewritten take the place of those two in repeatable read.
+	inSnapshot bool
+	rewritten  *result
 }
 
 func (a *attempt) hasSnapshot() bool { return a.findings.Isolation == "repeatable read" }
@@ -79,12 +83,15 @@ func (a *attempt) noteLiveRead(known bool) error {
 	if a.live.some && (a.live.steps > 1 || len(a.findings.vouchers) > 0) && a.watched == nil {
 		return errTwoSnapshots
 	}
-	a.live.rechecks = nil
+	a.live.inSnapshot, a.live.rechecks, a.live.rewritten = a.hasSnapshot(), nil, nil
 	return nil
 }
 
 // recheck asks about the cubes again, if a step has read tables. It must follow that step.
 func (a *attempt) recheck() {
+	if a.live.inSnapshot && a.live.rewritten == nil {
+		a.live.rewritten = a.link.query(catalog.RewrittenSQL)
+	}
 	if !a.live.some || a.live.rechecks != nil || a.watched != nil {
 		return
 	}
@@ -102,11 +109,14 @@ func (a *attempt) confirm() error {
 			return cmp.Or[error](err, errTwoSnapshots)
 		}
 	}
-	if a.recheck(); a.live.rechecks == nil {
+	if a.recheck(); a.live.rechecks == nil && a.live.rewritten == nil {
 		return nil
 	}
 	if err := a.link.wait(); err != nil {
 		return err
+	}
+	if a.live.rewritten != nil && len(a.live.rewritten.rows) > 0 {
+		return errMoved
 	}
 	for cube, again := range a.live.rechecks {
 		before, after := a.findings.statuses[cube], catalog.ParseStatus(again.rows)

@@ -173,10 +173,10 @@ $_$;
 
 
 --
--- Name: watch_598464972098_22d8de8c(); Type: FUNCTION; Schema: cuboid; Owner: -
+-- Name: watch_461333119630_7c4e39a8(); Type: FUNCTION; Schema: cuboid; Owner: -
 --
 
-CREATE FUNCTION cuboid.watch_598464972098_22d8de8c() RETURNS trigger
+CREATE FUNCTION cuboid.watch_461333119630_7c4e39a8() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
@@ -186,7 +186,7 @@ DECLARE
 BEGIN
     IF TG_WHEN = 'BEFORE' THEN
         -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_598464972098', 'on', true);
+        PERFORM set_config('cuboid.noted_461333119630', 'on', true);
         IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
         keys := ARRAY[decode('00', 'hex')];
     ELSE
@@ -217,9 +217,9 @@ BEGIN
     END IF;
 
     IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (598464972098, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes VALUES (461333119630, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
     ELSE
-        INSERT INTO cuboid.changes SELECT 598464972098, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes SELECT 461333119630, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
     END IF;
 
     -- Now and then a writer removes the older rows that its own have just made redundant, so that
@@ -227,7 +227,7 @@ BEGIN
     IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
         BEGIN
             DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 598464972098 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 461333119630 AND c.key = ANY (keys) AND c.xid <> txid_current()
                 LIMIT 10000 FOR UPDATE SKIP LOCKED));
         EXCEPTION WHEN OTHERS THEN NULL;
         END;
@@ -238,10 +238,10 @@ $$;
 
 
 --
--- Name: watch_598464972098_3d5c1dbe(); Type: FUNCTION; Schema: cuboid; Owner: -
+-- Name: watch_461333119630_e24aa91c(); Type: FUNCTION; Schema: cuboid; Owner: -
 --
 
-CREATE FUNCTION cuboid.watch_598464972098_3d5c1dbe() RETURNS trigger
+CREATE FUNCTION cuboid.watch_461333119630_e24aa91c() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$-- Logs the segments that a statement changed. It runs as Cuboid's role, so it calls
@@ -251,7 +251,7 @@ DECLARE
 BEGIN
     IF TG_WHEN = 'BEFORE' THEN
         -- Spares the row trigger for the rest of the transaction.
-        PERFORM set_config('cuboid.noted_598464972098', 'on', true);
+        PERFORM set_config('cuboid.noted_461333119630', 'on', true);
         IF TG_OP <> 'TRUNCATE' THEN RETURN NULL; END IF;
         keys := ARRAY[decode('00', 'hex')];
     ELSE
@@ -272,9 +272,9 @@ BEGIN
     END IF;
 
     IF cardinality(keys) = 1 THEN
-        INSERT INTO cuboid.changes VALUES (598464972098, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes VALUES (461333119630, keys[1], txid_current(), now()) ON CONFLICT DO NOTHING;
     ELSE
-        INSERT INTO cuboid.changes SELECT 598464972098, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
+        INSERT INTO cuboid.changes SELECT 461333119630, unnest(keys), txid_current(), now() ON CONFLICT DO NOTHING;
     END IF;
 
     -- Now and then a writer removes the older rows that its own have just made redundant, so that
@@ -282,7 +282,7 @@ BEGIN
     IF hashint8(txid_current()) & 255 = 0 AND current_setting('transaction_isolation') <> 'serializable' THEN
         BEGIN
             DELETE FROM cuboid.changes WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM cuboid.changes c WHERE c.cube = 598464972098 AND c.key = ANY (keys) AND c.xid <> txid_current()
+                SELECT ctid FROM cuboid.changes c WHERE c.cube = 461333119630 AND c.key = ANY (keys) AND c.xid <> txid_current()
                 LIMIT 10000 FOR UPDATE SKIP LOCKED));
         EXCEPTION WHEN OTHERS THEN NULL;
         END;
@@ -935,6 +935,18 @@ CREATE VIEW cuboid.posted AS
 
 
 --
+-- Name: rewritten; Type: VIEW; Schema: cuboid; Owner: -
+--
+
+CREATE VIEW cuboid.rewritten AS
+ SELECT pg_locks.relation
+   FROM pg_locks
+  WHERE ((pg_locks.pid = pg_backend_pid()) AND (pg_locks.relation >= (16384)::oid) AND (pg_relation_filenode((pg_locks.relation)::regclass) IS NOT NULL) AND (pg_relation_filenode((pg_locks.relation)::regclass) IS DISTINCT FROM ( SELECT c.relfilenode
+           FROM pg_class c
+          WHERE (c.oid = pg_locks.relation))));
+
+
+--
 -- Name: secret; Type: TABLE; Schema: cuboid; Owner: -
 --
 
@@ -1030,9 +1042,9 @@ CREATE TABLE public.sales (
 --
 
 INSERT INTO cuboid.cuboid_facts VALUES
-	(598464972098, 1, '{day}', false, 24, 1766, true, 0),
-	(598464972098, 30, '{region,size,category,"products matched"}', false, 94, 2263, true, 0),
-	(598464972098, 31, '{day,region,size,category,"products matched"}', false, 586, 8220, true, 0);
+	(461333119630, 1, '{day}', false, 24, 1766, true, 0),
+	(461333119630, 30, '{region,size,category,"products matched"}', false, 94, 2263, true, 0),
+	(461333119630, 31, '{day,region,size,category,"products matched"}', false, 586, 8220, true, 0);
 
 
 --
@@ -1040,10 +1052,10 @@ INSERT INTO cuboid.cuboid_facts VALUES
 --
 
 INSERT INTO cuboid.definitions VALUES
-	(598464972098, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
+	(461333119630, 'sales_daily', 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'L4PA2AEXEXY7HYQZIFGMBGGIGC', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16584,16585}', '{day,id,category}', '{}', 10046306110335895619, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 17:15:36.015935+00', '3LPFDEL56DYUHT3XEDRJQ37CF6', NULL, NULL, '2027-01-04 17:15:36.015935+00', '00:00:00.044', 36164);
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', 'postgres', true, true, '00:00:00', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', '195aeb9d3a09c62be9ac213af7c14a7fefce99c8fabf3bf1c2c5957fb929959b', NULL, NULL, NULL, NULL, 'HLEH5XLBT6DSQ3HWIGGLN5KGXW', '{"Tables":[{"Written":{"Schema":"","Name":"sales"},"Name":{"Schema":"public","Name":"sales"},"OID":16392,"View":false,"Columns":[{"Name":"day","Type":"date -","TypeOID":1082,"Virtual":false,"NotNull":false},{"Name":"region","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false},{"Name":"size","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"product","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"buyer","Type":"bigint -","TypeOID":20,"Virtual":false,"NotNull":false},{"Name":"amount","Type":"numeric(10,2) -","TypeOID":1700,"Virtual":false,"NotNull":false},{"Name":"items","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":false},{"Name":"note","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]},{"Written":{"Schema":"","Name":"products"},"Name":{"Schema":"public","Name":"products"},"OID":16385,"View":false,"Columns":[{"Name":"id","Type":"integer -","TypeOID":23,"Virtual":false,"NotNull":true},{"Name":"category","Type":"text \"default\"","TypeOID":25,"Virtual":false,"NotNull":false}]}],"Facts":{"Types":[{"OID":1082,"Array":1182,"Name":"date","Declared":"date","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":25,"Array":1009,"Name":"text","Declared":"text","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":16,"Array":1000,"Name":"boolean","Declared":"boolean","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric(10,2)","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":1700,"Array":1231,"Name":"numeric","Declared":"numeric","Collation":"","Domain":false,"AsText":false,"Bytewise":false},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":23,"Array":1007,"Name":"integer","Declared":"integer","Collation":"","Domain":false,"AsText":false,"Bytewise":true},{"OID":20,"Array":1016,"Name":"bigint","Declared":"bigint","Collation":"","Domain":false,"AsText":false,"Bytewise":true}],"Partition":0,"Spellings":{"Deparsed":" SELECT s.day AS c0,\n    s.region AS c1,\n    s.size AS c2,\n    p.category AS c3,\n    count(*) AS c4,\n    count(DISTINCT s.buyer) AS c5,\n    sum(s.amount) AS c6,\n    min(s.amount) AS c7,\n    max(s.amount) AS c8,\n    avg(s.items) AS c9,\n    count(*) FILTER (WHERE (s.items \u003e 3)) AS c10,\n    count(DISTINCT\n        CASE\n            WHEN (s.amount \u003e (100)::numeric) THEN s.buyer\n            ELSE NULL::bigint\n        END) AS c11\n   FROM (sales s\n     LEFT JOIN products p ON ((p.id = s.product)))\n  GROUP BY s.day, s.region, s.size, p.category;","View":null,"Behind":null,"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"pg_catalog\".\"int8\"":"","\"pg_catalog\".\"numeric\"":"","\"sum\"":""}}},"Resolutions":{"\"=\"":"","\"\u003e\"":"","\"avg\"":"","\"count\"":"","\"max\"":"","\"min\"":"","\"sum\"":""},"Foreign":false,"FormatsFloats":false,"Stored":false,"Division":null}', '{16392,16385}', '{16385,16392}', '{16385,16392}', false, 16392, 0, '{}', '{16589,16590}', '{day,id,category}', '{}', 4628142242420136854, '{day,region,size,category}', '{count(*),"count(DISTINCT buyer)",sum(amount),min(amount),max(amount),avg(items),"count(*) FILTER (WHERE items > 3)","count(DISTINCT CASE WHEN amount > 100 THEN buyer END)"}', '2027-01-04 18:10:34.38054+00', '6HWMKX4MNE3VYF23AJIOHGPN3C', NULL, NULL, '2027-01-04 18:10:34.38054+00', '00:00:00.048', 36166);
 
 
 --
@@ -1051,11 +1063,11 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.dimension_facts VALUES
-	(598464972098, 1, 'day', false, 24, 'date', 1, '{}'),
-	(598464972098, 2, 'region', false, 5, 'dictionary', 4, '{}'),
-	(598464972098, 3, 'size', false, 5, 'integer', 5, '{}'),
-	(598464972098, 4, 'category', false, 3, 'fixed', 3, '{}'),
-	(598464972098, 5, 'products matched', true, 2, 'boolean', 2, '{}');
+	(461333119630, 1, 'day', false, 24, 'date', 1, '{}'),
+	(461333119630, 2, 'region', false, 5, 'dictionary', 4, '{}'),
+	(461333119630, 3, 'size', false, 5, 'integer', 5, '{}'),
+	(461333119630, 4, 'category', false, 3, 'fixed', 3, '{}'),
+	(461333119630, 5, 'products matched', true, 2, 'boolean', 2, '{}');
 
 
 --
@@ -1063,8 +1075,8 @@ INSERT INTO cuboid.dimension_facts VALUES
 --
 
 INSERT INTO cuboid.distinct_facts VALUES
-	(598464972098, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
-	(598464972098, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
+	(461333119630, 1, 'count(DISTINCT buyer)', '{}', '{day,region,size,category,"products matched"}', '{}'),
+	(461333119630, 10, 'count(DISTINCT CASE WHEN amount > 100 THEN buyer END)', '{}', '{day,region,size,category,"products matched"}', '{}');
 
 
 --
@@ -1081,7 +1093,7 @@ INSERT INTO cuboid.history VALUES
 	('sales_daily', 1, 'CREATE CUBE sales_daily WITH (partition_by = day) AS
 SELECT day, region, size, p.category, count(*), count(DISTINCT buyer), sum(amount), min(amount), max(amount), avg(items),
        count(*) FILTER (WHERE items > 3), count(DISTINCT CASE WHEN amount > 100 THEN buyer END)
-FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 17:15:36.050729+00', 'postgres');
+FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg_catalog,public}', '{16392,16385}', '2027-01-04 18:10:34.419628+00', 'postgres');
 
 
 --
@@ -1089,7 +1101,7 @@ FROM sales s LEFT JOIN products p ON p.id = s.product GROUP BY 1, 2, 3, 4', '{pg
 --
 
 INSERT INTO cuboid.secret VALUES
-	('7OFINNV2VYPW6NPR5C3Y6W7LOM');
+	('OSDOSOTL5GYQW5KPYFHZLZJOV5');
 
 
 --
@@ -1097,30 +1109,30 @@ INSERT INTO cuboid.secret VALUES
 --
 
 INSERT INTO cuboid.segment_versions VALUES
-	(598464972098, '\x000022be', '2024-05-08', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x', NULL, '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 11, 607),
-	(598464972098, '\x000022af', '2024-04-23', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022ac', '2024-04-20', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b3', '2024-04-27', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022bc', '2024-05-06', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b9', '2024-05-03', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b1', '2024-04-25', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022bd', '2024-05-07', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022b2', '2024-04-26', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022ad', '2024-04-21', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b4', '2024-04-28', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022bf', '2024-05-09', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022c1', '2024-05-11', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022c0', '2024-05-10', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022c2', '2024-05-12', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022ae', '2024-04-22', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 27, 1491),
-	(598464972098, '\x000022b8', '2024-05-02', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022b5', '2024-04-29', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b7', '2024-05-01', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022b0', '2024-04-24', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022bb', '2024-05-05', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 26, 1436),
-	(598464972098, '\x000022ba', '2024-05-04', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381),
-	(598464972098, '\x000022b6', '2024-04-30', '3LPFDEL56DYUHT3XEDRJQ37CF6', false, 25, 1381);
+	(461333119630, '\x000022be', '2024-05-08', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x', NULL, '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 11, 607),
+	(461333119630, '\x000022af', '2024-04-23', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022ac', '2024-04-20', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b3', '2024-04-27', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022bc', '2024-05-06', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b9', '2024-05-03', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b1', '2024-04-25', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022bd', '2024-05-07', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022b2', '2024-04-26', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022ad', '2024-04-21', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b4', '2024-04-28', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022bf', '2024-05-09', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022c1', '2024-05-11', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022c0', '2024-05-10', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022c2', '2024-05-12', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022ae', '2024-04-22', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 27, 1491),
+	(461333119630, '\x000022b8', '2024-05-02', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022b5', '2024-04-29', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b7', '2024-05-01', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022b0', '2024-04-24', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022bb', '2024-05-05', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 26, 1436),
+	(461333119630, '\x000022ba', '2024-05-04', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381),
+	(461333119630, '\x000022b6', '2024-04-30', '6HWMKX4MNE3VYF23AJIOHGPN3C', false, 25, 1381);
 
 
 --
@@ -1833,111 +1845,111 @@ CREATE UNIQUE INDEX definitions_name_idx ON cuboid.definitions USING btree (name
 
 
 --
--- Name: products cuboid_598464972098_begin; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_461333119630_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.products FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_begin;
-
-
---
--- Name: sales cuboid_598464972098_begin; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_598464972098_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_begin;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_461333119630_begin;
 
 
 --
--- Name: products cuboid_598464972098_delete; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_461333119630_begin; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_begin BEFORE DELETE OR UPDATE OR TRUNCATE ON public.sales FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_delete;
-
-
---
--- Name: sales cuboid_598464972098_delete; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_598464972098_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_delete;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_461333119630_begin;
 
 
 --
--- Name: products cuboid_598464972098_insert; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_461333119630_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_delete AFTER DELETE ON public.products REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_insert;
-
-
---
--- Name: sales cuboid_598464972098_insert; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_598464972098_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_insert;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_461333119630_delete;
 
 
 --
--- Name: products cuboid_598464972098_replica; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_461333119630_delete; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_delete AFTER DELETE ON public.sales REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
 
-ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_598464972098_replica;
-
-
---
--- Name: sales cuboid_598464972098_replica; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_598464972098_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
-
-ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_598464972098_replica;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_461333119630_delete;
 
 
 --
--- Name: products cuboid_598464972098_row; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_461333119630_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_598464972098'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_insert AFTER INSERT ON public.products REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_row;
-
-
---
--- Name: sales cuboid_598464972098_row; Type: TRIGGER; Schema: public; Owner: -
---
-
-CREATE TRIGGER cuboid_598464972098_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_598464972098'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
-
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_row;
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_461333119630_insert;
 
 
 --
--- Name: products cuboid_598464972098_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: sales cuboid_461333119630_insert; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_3d5c1dbe();
+CREATE TRIGGER cuboid_461333119630_insert AFTER INSERT ON public.sales REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
 
-ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_598464972098_update;
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_461333119630_insert;
 
 
 --
--- Name: sales cuboid_598464972098_update; Type: TRIGGER; Schema: public; Owner: -
+-- Name: products cuboid_461333119630_replica; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cuboid_598464972098_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_598464972098_22d8de8c();
+CREATE TRIGGER cuboid_461333119630_replica AFTER INSERT OR DELETE OR UPDATE ON public.products FOR EACH ROW EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
 
-ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_598464972098_update;
+ALTER TABLE public.products ENABLE REPLICA TRIGGER cuboid_461333119630_replica;
+
+
+--
+-- Name: sales cuboid_461333119630_replica; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_461333119630_replica AFTER INSERT OR DELETE OR UPDATE ON public.sales FOR EACH ROW EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
+
+ALTER TABLE public.sales ENABLE REPLICA TRIGGER cuboid_461333119630_replica;
+
+
+--
+-- Name: products cuboid_461333119630_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_461333119630_row AFTER DELETE OR UPDATE ON public.products FOR EACH ROW WHEN ((current_setting('cuboid.noted_461333119630'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_461333119630_row;
+
+
+--
+-- Name: sales cuboid_461333119630_row; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_461333119630_row AFTER DELETE OR UPDATE ON public.sales FOR EACH ROW WHEN ((current_setting('cuboid.noted_461333119630'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_461333119630_row;
+
+
+--
+-- Name: products cuboid_461333119630_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_461333119630_update AFTER UPDATE ON public.products REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_e24aa91c();
+
+ALTER TABLE public.products ENABLE ALWAYS TRIGGER cuboid_461333119630_update;
+
+
+--
+-- Name: sales cuboid_461333119630_update; Type: TRIGGER; Schema: public; Owner: -
+--
+
+CREATE TRIGGER cuboid_461333119630_update AFTER UPDATE ON public.sales REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION cuboid.watch_461333119630_7c4e39a8();
+
+ALTER TABLE public.sales ENABLE ALWAYS TRIGGER cuboid_461333119630_update;
 
 
 --
