@@ -189,24 +189,12 @@ func (x *Exchange) rouse() {
 // State is the transaction's state at the start of the call, or at the last ReadyForQuery that Next returned.
 func (x *Exchange) State() TxState { return x.state }
 
-// Ahead reports, during Bind, whether the messages that have already arrived go on with an Execute of this portal,
-// perhaps after a Describe of it, and then with a Sync.
-func (x *Exchange) Ahead() (executes, syncs bool) {
+// Ahead returns, during Bind, the messages that have already arrived after it.
+func (x *Exchange) Ahead() Batch {
 	if x.trigger.kind != msgBind {
-		return false, false
+		return Batch{}
 	}
-	b := x.session.ahead(x.trigger)
-	return b.executes, b.syncs
-}
-
-// Batch reports, during Bind, whether those messages are a whole batch: the Execute has no row limit, and the Sync is there.
-// The handler may then answer all of it. See Portal.Answered.
-func (x *Exchange) Batch() (describes, whole bool) {
-	if x.trigger.kind != msgBind {
-		return false, false
-	}
-	b := x.session.ahead(x.trigger)
-	return b.describes, b.syncs && b.unlimited
+	return x.session.ahead(x.trigger)
 }
 
 // Label attaches p to a cursor that SQL opened. It outlives the transaction, until the client closes or rebinds the

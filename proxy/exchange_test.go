@@ -86,8 +86,8 @@ func TestStateAndAhead(t *testing.T) {
 				return true, err
 			},
 			bind: func(_ context.Context, x *proxy.Exchange, _ *pgproto3.Bind) (*proxy.Portal, error) {
-				executes, syncs := x.Ahead()
-				seen <- fmt.Sprint(x.State(), executes, syncs)
+				ahead := x.Ahead()
+				seen <- fmt.Sprint(x.State(), ahead.Executes, ahead.Syncs)
 				return nil, nil
 			},
 		},

@@ -18,7 +18,7 @@ func (s *Session) pause(m message, r request) error {
 	s.paused, s.held, s.corked = true, r, false
 	pending := s.tracker.pending()
 	if m.kind == msgBind {
-		s.corked = s.ahead(m).syncs && s.client.out.len() == 0 && !slices.ContainsFunc(pending, func(r request) bool {
+		s.corked = s.ahead(m).Syncs && s.client.out.len() == 0 && !slices.ContainsFunc(pending, func(r request) bool {
 			return r.kind != msgParse && r.kind != msgClose
 		})
 	}
@@ -28,14 +28,18 @@ func (s *Session) pause(m message, r request) error {
 	return nil
 }
 
-// A batch is the messages that follow a Bind and have arrived: perhaps a Describe of its portal, an Execute, and a Sync.
-type batch struct {
-	describes, executes, syncs bool
+// A Batch is the messages that follow a Bind and have arrived: perhaps a Describe of its portal, an Execute of it, and a Sync.
+type Batch struct {
+	Describes, Executes, Syncs bool
 	unlimited                  bool // the Execute asks for all rows
 	size                       int
 }
 
-func (s *Session) ahead(bind message) (b batch) {
+// Whole reports whether the Execute has no row limit, and the Sync is there. The handler may then answer all of the batch.
+// See Portal.Answered.
+func (b Batch) Whole() bool { return b.Syncs && b.unlimited }
+
+func (s *Session) ahead(bind message) (b Batch) {
 	portal, _, _ := cutString(bind.body())
 	data := s.client.in.bytes()[len(bind.raw):]
 	take := func(kind byte, text string) (rest []byte, ok bool) {
@@ -49,10 +53,10 @@ func (s *Session) ahead(bind message) (b batch) {
 		}
 		return rest, ok
 	}
-	_, b.describes = take(msgDescribe, string(objectPortal)+string(portal))
+	_, b.Describes = take(msgDescribe, string(objectPortal)+string(portal))
 	if limit, ok := take(msgExecute, string(portal)); ok {
-		_, b.syncs = take(msgSync, "")
-		b.executes, b.unlimited = true, string(limit) == "\x00\x00\x00\x00"
+		_, b.Syncs = take(msgSync, "")
+		b.Executes, b.unlimited = true, string(limit) == "\x00\x00\x00\x00"
 	}
 	return b
 }

@@ -47,9 +47,9 @@ func (m *message) Bind(ctx context.Context, x *proxy.Exchange, bind *pgproto3.Bi
 	r := m.request(p)
 	r.bind, r.bound, r.parsedEarlier = *bind, true, m.cycle != m.client.Cycle()
 	r.parsed = m.text
-	r.executesNext, r.alone = x.Ahead()
-	describes, whole := x.Batch()
-	if whole && p.Kind == rewrite.Aggregate {
+	batch := x.Ahead()
+	r.executesNext, r.alone = batch.Executes, batch.Syncs
+	if batch.Whole() && p.Kind == rewrite.Aggregate {
 		r.mode = execute
 	}
 	a, result, err := m.serve(ctx, l, r)
@@ -65,7 +65,7 @@ func (m *message) Bind(ctx context.Context, x *proxy.Exchange, bind *pgproto3.Bi
 	}
 	if portal.Answered {
 		out := relay{x: x}
-		if x.Reply(&pgproto3.BindComplete{}); describes {
+		if x.Reply(&pgproto3.BindComplete{}); batch.Describes {
 			out.describe(a.findings.description.fields, bind.ResultFormatCodes)
 		}
 		err = out.result(ctx, a)
