@@ -58,7 +58,7 @@ func (a *attempt) render(ctx context.Context, r *rewrite.Rendering) error {
 		if err := s.run(ctx); err != nil {
 			return err
 		}
-		if ready, err = a.label(ctx, d, s.rows()); !ready || err != nil {
+		if ready, err = a.label(ctx, d, rowsOf(s.sets)); !ready || err != nil {
 			return err
 		}
 		work = nil

@@ -174,9 +174,8 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
-// rows returns how many groups the scan has found.
-func (s *scan) rows() (n int) {
-	for _, r := range s.sets {
+func rowsOf(results []*cubestore.Result) (n int) {
+	for _, r := range results {
 		n += r.Len
 	}
 	return n
@@ -205,11 +204,7 @@ func (s *scan) array(p rewrite.Param) []byte {
 	if p.Part >= rewrite.DetailRows {
 		results = s.details[p.Detail]
 	}
-	rows := 0
-	for _, r := range results {
-		rows += r.Len
-	}
-	array, first := pgarray.Header(p.Type.Carrier().OID, rows), 0
+	array, first := pgarray.Header(p.Type.Carrier().OID, rowsOf(results)), 0
 	for i, r := range results {
 		array = s.appendSet(array, p, i, r, first)
 		first += s.sets[i].Len

@@ -40,8 +40,9 @@ func (s *sighting) has(meaningsSQL string, cubes cubeSet) bool {
 
 // follow moves the sighting to a session's moment.
 func (s *sighting) follow(session catalog.Session) {
-	if s.moved = session.Moment == "" || session.Moment != s.moment || session.Backend != s.backend; s.moved {
-		s.moved = s.moment != "" || session.Moment == ""
+	same := session.Moment != "" && session.Moment == s.moment && session.Backend == s.backend
+	first := session.Moment != "" && s.moment == ""
+	if s.moved = !same && !first; !same {
 		s.moment, s.backend = session.Moment, session.Backend
 		clear(s.meanings)
 		clear(s.statuses)
